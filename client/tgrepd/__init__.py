@@ -1,0 +1,1 @@
+"""Indexed code search with the answers of ripgrep."""

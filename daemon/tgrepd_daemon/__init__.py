@@ -1,0 +1,1 @@
+"""The per-workspace daemon: socket server, watcher, lifecycle and log."""

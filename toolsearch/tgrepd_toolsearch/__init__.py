@@ -1,0 +1,1 @@
+"""Ranks tool definitions for an agent. Code search never imports this package."""
