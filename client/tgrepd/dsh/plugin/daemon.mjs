@@ -1,0 +1,228 @@
+// One workspace's tgrepd: its socket when a daemon serves it, a Python process when none can.
+import { execFile } from "node:child_process";
+import { once } from "node:events";
+import { lstat, readFile, realpath } from "node:fs/promises";
+import { createConnection } from "node:net";
+import { join } from "node:path";
+
+const DEFAULTS = {
+  command: ["tgrepd"],
+  preferServer: true,
+  autoStartDaemon: true,
+  daemonReadyTimeoutMs: 5000,
+  stopDaemonOnExit: true,
+  daemonIdleTimeoutMs: 1800000,
+  daemonArgs: [],
+};
+const OUTSIDE_ROOT = -32001;
+const RETRY_START_AFTER_MS = 60000;
+const CLOSE_TIMEOUT_MS = 1500;
+const SECRET_NAME = /KEY|TOKEN|SECRET|PASSWORD/i;
+
+class Disconnected extends Error {}
+
+/** Settles as `promise` does, or rejects as soon as `signal` aborts. */
+function until(signal, promise) {
+  if (!signal) return promise;
+  return new Promise((resolve, reject) => {
+    const abort = () => reject(signal.reason);
+    if (signal.aborted) abort();
+    signal.addEventListener("abort", abort);
+    promise.then(resolve, reject).finally(() => signal.removeEventListener("abort", abort));
+  });
+}
+
+/** JSON-RPC over a Unix socket, one message a line. It keeps Node alive only while a call is open. */
+class Connection {
+  #socket;
+  #pending = new Map();
+  #lastId = 0;
+  #partial = "";
+
+  static async open(record) {
+    const connection = new Connection(record);
+    await once(connection.#socket, "connect");
+    connection.#socket.unref();
+    return connection;
+  }
+
+  constructor({ socket, pid }) {
+    this.pid = pid;
+    this.#socket = createConnection(socket).setEncoding("utf8");
+    this.#socket.on("data", (chunk) => this.#receive(chunk));
+    // "close" follows every error, and fails the open calls.
+    this.#socket.on("error", () => {});
+    this.#socket.on("close", () => {
+      for (const { reject } of this.#pending.values()) reject(new Disconnected());
+    });
+  }
+
+  get open() {
+    return !this.#socket.destroyed;
+  }
+
+  async request(method, params, signal) {
+    if (!this.open) throw new Disconnected();
+    const id = ++this.#lastId;
+    const reply = new Promise((resolve, reject) => this.#pending.set(id, { resolve, reject }));
+    this.#socket.ref();
+    this.#send({ id, method, params });
+    try {
+      return await until(signal, reply);
+    } catch (error) {
+      if (signal?.aborted) this.#send({ method: "cancel", params: { id } });
+      throw error;
+    } finally {
+      this.#pending.delete(id);
+      if (this.#pending.size === 0) this.#socket.unref();
+    }
+  }
+
+  close() {
+    this.#socket.destroy();
+  }
+
+  #send(message) {
+    this.#socket.write(`${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`);
+  }
+
+  #receive(chunk) {
+    const lines = chunk.split("\n");
+    lines[0] = this.#partial + lines[0];
+    this.#partial = lines.pop();
+    try {
+      for (const line of lines) this.#settle(JSON.parse(line));
+    } catch (error) {
+      this.#socket.destroy(error);
+    }
+  }
+
+  #settle({ id, result, error }) {
+    // An error without an id is about a request that the daemon could not read.
+    const callers = id === null ? [...this.#pending.values()] : [this.#pending.get(id)];
+    for (const caller of callers) {
+      if (error) caller?.reject(Object.assign(new Error(error.message), { code: error.code }));
+      else caller?.resolve(result);
+    }
+  }
+}
+
+export class Daemon {
+  #root;
+  #settings;
+  #connection;
+  #connecting;
+  #startedPid;
+  #nextStart = 0;
+  #news;
+  #closed = false;
+
+  constructor(root, settings = {}) {
+    this.#root = root;
+    this.#settings = { ...DEFAULTS, ...settings };
+  }
+
+  /** The result of one method. Throws the daemon's error, or the reason of an aborted `signal`. */
+  async call(method, params, signal) {
+    // The second round is for a daemon that idled out or died under the first.
+    for (let round = 0; round < 2 && this.#settings.preferServer; round++) {
+      const connection = this.#connection?.open ? this.#connection : await this.#reach(signal);
+      if (!connection) break;
+      try {
+        return await connection.request(method, params, signal);
+      } catch (error) {
+        if (error.code === OUTSIDE_ROOT) break;
+        if (!(error instanceof Disconnected)) throw error;
+      }
+    }
+    return this.#python(["call", method, this.#root, "--in-process"], JSON.stringify(params), signal);
+  }
+
+  /** `{pid}` or `{failure}` about the first start, to the first caller that asks after it. */
+  takeNews() {
+    const news = this.#news;
+    if (news) this.#news = null;
+    return news;
+  }
+
+  async close() {
+    this.#closed = true;
+    const signal = AbortSignal.timeout(CLOSE_TIMEOUT_MS);
+    try {
+      if (this.#connecting) await until(signal, this.#connecting);
+      if (this.#settings.stopDaemonOnExit && this.#startedPid && this.#connection?.pid === this.#startedPid) {
+        await this.#connection.request("shutdown", {}, signal);
+      }
+    } catch {
+      // The daemon has gone already, or its idle timeout will end it.
+    } finally {
+      this.#connection?.close();
+    }
+  }
+
+  #report(news) {
+    if (this.#news === undefined) this.#news = news;
+  }
+
+  async #reach(signal) {
+    if (this.#closed) return undefined;
+    this.#connecting ??= this.#connect().finally(() => (this.#connecting = undefined));
+    const limit = this.#settings.daemonReadyTimeoutMs;
+    try {
+      return await until(signal, until(AbortSignal.timeout(limit), this.#connecting));
+    } catch (error) {
+      signal?.throwIfAborted();
+      const late = error.name === "TimeoutError";
+      this.#report({ failure: late ? `it was not ready within ${limit} ms` : error.message });
+      return undefined;
+    }
+  }
+
+  async #connect() {
+    this.#connection = (await this.#attach().catch(() => undefined)) ?? (await this.#start());
+    return this.#connection;
+  }
+
+  /** Connects to a running daemon. Any doubt about its record is left to `tgrepd start`. */
+  async #attach() {
+    const state = join(this.#root, ".tgrepd");
+    const record = JSON.parse(await readFile(join(state, "serve.json"), "utf8"));
+    const { version } = JSON.parse(await readFile(new URL("package.json", import.meta.url), "utf8"));
+    const owned = await Promise.all([state, record.socket].map((path) => lstat(path)));
+    const trusted =
+      owned.every(({ uid, mode }) => uid === process.getuid() && (mode & 0o077) === 0) &&
+      record.root === (await realpath(this.#root)) &&
+      record.version === version;
+    return trusted ? Connection.open(record) : undefined;
+  }
+
+  async #start() {
+    const { autoStartDaemon, daemonIdleTimeoutMs, daemonArgs } = this.#settings;
+    if (!autoStartDaemon || Date.now() < this.#nextStart) return undefined;
+    this.#nextStart = Date.now() + RETRY_START_AFTER_MS;
+    const idle = ["--idle-timeout", String(daemonIdleTimeoutMs / 1000)];
+    const record = await this.#python(["start", this.#root, ...idle, ...daemonArgs], "");
+    const connection = await Connection.open(record);
+    this.#nextStart = 0;
+    if (record.started) {
+      this.#startedPid = record.pid;
+      this.#report({ pid: record.pid });
+    }
+    return connection;
+  }
+
+  #python(args, input, signal) {
+    const [program, ...first] = this.#settings.command;
+    const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !SECRET_NAME.test(name)));
+    return new Promise((resolve, reject) => {
+      const options = { env, signal, maxBuffer: Infinity };
+      const child = execFile(program, [...first, ...args], options, (error, stdout, stderr) => {
+        if (signal?.aborted) reject(signal.reason);
+        else if (error) reject(new Error(stderr.trim().split("\n").at(-1) || error.message));
+        else resolve(stdout);
+      });
+      // A process that exits without reading reports its own reason.
+      child.stdin.on("error", () => {}).end(input);
+    }).then(JSON.parse);
+  }
+}
