@@ -1,0 +1,299 @@
+"""Searches one open file or pipe, and tells a sink what ripgrep's searcher would tell it.
+
+A line search holds one buffer at a time. The buffer has ripgrep's size and growth, because they decide
+which lines come out ahead of a NUL byte. A multiline search holds the whole file.
+"""
+
+import sys
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+from tgrepd_engine.job import Job
+from tgrepd_engine.pattern.matcher import Matcher
+from tgrepd_engine.sink import BinaryMode, Sink
+from tgrepd_engine.text import MARK_SIZE, TextReader, find_decoder, without_line_end
+from tgrepd_protocol.search import SearchParams
+
+BUFFER_SIZE = 64 * 1024
+BUFFER_GROWTH = 3
+WHOLE_FILE_PIECE = 1024 * 1024
+# ripgrep never maps files on macOS.
+RIPGREP_MAPS = sys.platform != "darwin"
+
+
+class Searcher:
+    """One request's way of searching. It keeps nothing between files, so threads may share it."""
+
+    def __init__(self, params: SearchParams, matcher: Matcher, job: Job) -> None:
+        self.params = params
+        self.matcher = matcher
+        self.job = job
+        self.new_decoder = find_decoder(params.encoding)
+        self.before = 0 if params.passthru else params.before_context
+        self.after = 0 if params.passthru else params.after_context
+        self.has_context = bool(self.before or self.after)
+        self.max_count = sys.maxsize if params.max_count is None else params.max_count
+
+    def search(
+        self, descriptor: int, path: bytes, sink: Sink, *, explicit: bool, only_named_files: bool
+    ) -> None:
+        """Drive `sink` from `begin` to `finish`.
+
+        `explicit` says that the user named this file. With `only_named_files` ripgrep would map it, and
+        look for a NUL only near its start and in the lines that it reports.
+        """
+        params = self.params
+        binary: BinaryMode = "text" if params.text else "convert" if explicit or params.binary else "quit"
+        reader = TextReader(descriptor, self.new_decoder, use_mark=params.encoding != "none")
+        mapped = only_named_files and RIPGREP_MAPS and not reader.has_mark and self.new_decoder is None
+        sink.begin(path, binary)
+        search = _FileSearch(self, sink, binary, nul_by_line=mapped or self.matcher.multiline)
+        sink.finish(search.whole(reader) if self.matcher.multiline else search.by_line(reader))
+
+
+class _FileSearch:
+    """The progress through one file. Methods that return a bool return False to end its search."""
+
+    text = b""
+    # Where `text` starts in the file.
+    offset = 0
+    # The line that starts at `counted` in `text` has the number `line_number`.
+    counted = 0
+    line_number = 1
+    # The end, in `text`, of the last line that the sink got.
+    reported = 0
+    has_reported = False
+    after_left = 0
+    nul_offset: int | None = None
+
+    def __init__(self, searcher: Searcher, sink: Sink, binary: BinaryMode, *, nul_by_line: bool) -> None:
+        self.searcher = searcher
+        self.sink = sink
+        self.binary = binary
+        self.nul_by_line = nul_by_line and binary != "text"
+        self.matches_left = searcher.max_count
+
+    def by_line(self, reader: TextReader) -> int:
+        """Returns the number of bytes searched."""
+        capacity = BUFFER_SIZE
+        searched = 0  # The whole lines of `text` end here, and have been searched.
+        while True:
+            self.searcher.job.check()
+            dropped = searched
+            if self.searcher.has_context:
+                dropped = max(self.reported, _lines_back(self.text, 0, searched, self.searcher.before + 1))
+            pieces = [self.text[dropped:]]
+            size = len(pieces[0])
+            while True:
+                if size == capacity:
+                    capacity *= BUFFER_GROWTH
+                    self.searcher.job.check()
+                piece = reader.read(capacity - size)
+                if self.binary != "text" and b"\0" in piece:
+                    piece = self._meet_nul(piece, self.offset + dropped + size)
+                    if self.binary == "quit":
+                        return self.offset + dropped
+                pieces.append(piece)
+                size += len(piece)
+                # A mapped file has no short first read to search ahead of the look for a NUL.
+                if not piece or (b"\n" in piece and (size > MARK_SIZE or not self.nul_by_line)):
+                    break
+            start = searched - dropped
+            if size == start:
+                return self._size(self.offset + searched)
+            self._number_at(dropped)
+            self.text = b"".join(pieces)
+            self.offset += dropped
+            self.counted = self.reported = 0
+            searched = self.text.rfind(b"\n") + 1 if piece else size
+            if not self._search_lines(start, searched):
+                return self._size(self.offset + self.reported)
+            if not piece:
+                return self._size(self.offset + searched)
+
+    def whole(self, reader: TextReader) -> int:
+        """Returns the number of bytes searched."""
+        pieces = []
+        while piece := reader.read(WHOLE_FILE_PIECE):
+            self.searcher.job.check()
+            pieces.append(piece)
+        self.text = b"".join(pieces)
+        pieces.clear()
+        size = len(self.text)
+        if not self._survives_nul(0, BUFFER_SIZE):
+            return 0
+        for start, end in self._unmatched_lines() if self.searcher.params.invert_match else self._groups():
+            self.searcher.job.check()
+            # A match after the last line end has context, but no line to show.
+            if not self._context_before(start) or (start < end and not self._match(start, end)):
+                return self._size(end)
+        self._context_after(size)
+        return self._size(size)
+
+    def _size(self, reached: int) -> int:
+        if self.nul_by_line and self.nul_offset is not None:
+            return min(reached, self.nul_offset)
+        return reached
+
+    def _meet_nul(self, piece: bytes, offset: int) -> bytes:
+        """Report the first NUL of a piece that was read at `offset`, and give the piece as it is searched."""
+        offset += piece.index(0)
+        if self.nul_offset is None and (offset < BUFFER_SIZE or not self.nul_by_line):
+            self.nul_offset = offset
+            self.sink.binary_data(offset)
+        return piece if self.nul_by_line else piece.replace(b"\0", b"\n")
+
+    def _survives_nul(self, start: int, end: int) -> bool:
+        if self.nul_by_line and self.nul_offset is None and (found := self.text.find(0, start, end)) >= 0:
+            self.nul_offset = self.offset + found
+            self.sink.binary_data(self.nul_offset)
+            return self.binary != "quit"
+        return True
+
+    def _search_lines(self, start: int, end: int) -> bool:
+        searcher = self.searcher
+        params = searcher.params
+        lines: Iterable[tuple[int, int]] = ()
+        if self.matches_left > 0:
+            lines = searcher.matcher.matching_lines(self.text, start, end, searcher.job)
+        if params.invert_match:
+            lines = _lines_between(self.text, lines, start, end)
+        has_context = searcher.has_context or params.passthru
+        for line_start, line_end in lines:
+            if has_context and not self._context_before(line_start):
+                return False
+            if not self._match(line_start, line_end):
+                return False
+            self.matches_left -= 1
+            if self.matches_left <= 0:
+                if params.passthru and params.invert_match:
+                    # Past the limit nothing matches, so every line is selected.
+                    return all(self._match(*line) for line in _lines_between(self.text, (), line_end, end))
+                break
+        if has_context and not self._context_after(end):
+            return False
+        return self.matches_left > 0 or self.after_left > 0 or params.passthru
+
+    def _find(self, position: int) -> tuple[int, int] | None:
+        """The next match of a multiline search."""
+        if self.matches_left <= 0 or position >= len(self.text):
+            return None
+        self.searcher.job.check()
+        found = self.searcher.matcher.find(self.text, position, len(self.text), self.searcher.job)
+        self.matches_left -= found is not None
+        return found
+
+    def _groups(self) -> Iterator[tuple[int, int]]:
+        """The lines of each multiline match, joined where they touch."""
+        group: tuple[int, int] | None = None
+        position = 0
+        while found := self._find(position):
+            start, end = found
+            position = end + (start == end)
+            if group and end < group[1]:
+                continue
+            lines = _lines_around(self.text, start, end)
+            if group and lines[0] <= group[1]:
+                lines = group[0], lines[1]
+            elif group:
+                yield group
+            group = lines
+        if group:
+            yield group
+
+    def _unmatched_lines(self) -> Iterator[tuple[int, int]]:
+        position, size = 0, len(self.text)
+        while position < size:
+            found = self._find(position)
+            start, end = _lines_around(self.text, *found) if found else (size, size)
+            yield from _lines_between(self.text, (), position, start)
+            position = end
+
+    def _match(self, start: int, end: int) -> bool:
+        if self.nul_by_line and not self._survives_nul(start, end):
+            return False
+        searcher = self.searcher
+        if searcher.has_context:
+            self._break_before(start)
+            self.after_left = searcher.after
+        self.reported = end
+        return self.sink.matched(self.text, start, end, self._number_at(start), self.offset + start)
+
+    def _context_before(self, upto: int) -> bool:
+        """All the context that is due ahead of the match at `upto`."""
+        if not self._context_after(upto):
+            return False
+        start = _lines_back(self.text, self.reported, upto, self.searcher.before)
+        if start < upto:
+            self._break_before(start)
+        return self._context(start, upto)
+
+    def _context_after(self, upto: int) -> bool:
+        """What is still due of the last match's context, as far as `upto`."""
+        params = self.searcher.params
+        if params.passthru:
+            return self._context(self.reported, upto)
+        text, end = self.text, self.reported
+        while self.after_left and end < upto:
+            start, end = end, text.find(b"\n", end, upto) + 1 or upto
+            left = self.after_left - 1
+            # Past the limit, a line of context that matches is shown as a match, and extends nothing.
+            promoted = self.matches_left <= 0 and self._is_selected(text[start:end])
+            if promoted and not (self._context(self.reported, start) and self._match(start, end)):
+                return False
+            self.after_left = left
+        return self._context(self.reported, end)
+
+    def _is_selected(self, line: bytes) -> bool:
+        searcher = self.searcher
+        line = without_line_end(line, searcher.params.crlf)
+        return (
+            searcher.matcher.find(line, 0, len(line), searcher.job) is None
+        ) == searcher.params.invert_match
+
+    def _context(self, start: int, end: int) -> bool:
+        if start >= end:
+            return True
+        if self.nul_by_line and self.nul_offset is None and (nul := self.text.find(0, start, end)) >= 0:
+            clean_end = max(start, self.text.rfind(b"\n", start, nul) + 1)
+            if not (self._context(start, clean_end) and self._survives_nul(clean_end, end)):
+                return False
+            start = clean_end
+        self.reported = end
+        return self.sink.context(self.text, start, end, self._number_at(start), self.offset + start)
+
+    def _break_before(self, start: int) -> None:
+        if self.has_reported and self.reported < start:
+            self.sink.context_break()
+        self.has_reported = True
+        self.reported = start
+
+    def _number_at(self, start: int) -> int:
+        self.line_number += self.text.count(b"\n", self.counted, start)
+        self.counted = start
+        return self.line_number
+
+
+def _lines_back(text: bytes, floor: int, end: int, count: int) -> int:
+    """The start of the `count` lines that end at `end`, but not below `floor`."""
+    while count and end > floor:
+        end = max(floor, text.rfind(b"\n", floor, end - 1) + 1)
+        count -= 1
+    return end
+
+
+def _lines_around(text: bytes, start: int, end: int) -> tuple[int, int]:
+    first = text.rfind(b"\n", 0, start) + 1
+    return first, text.find(b"\n", max(first, end - 1)) + 1 or len(text)
+
+
+def _lines_between(
+    text: bytes, skipped: Iterable[tuple[int, int]], start: int, end: int
+) -> Iterator[tuple[int, int]]:
+    """Each line from `start` to `end` that is not in `skipped`."""
+    for stop, resume in chain(skipped, [(end, end)]):
+        while start < stop:
+            line_end = text.find(b"\n", start, stop) + 1 or stop
+            yield start, line_end
+            start = line_end
+        start = resume

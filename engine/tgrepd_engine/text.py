@@ -1,0 +1,100 @@
+"""Turns a file's bytes into the text that is searched: byte-order marks, and `-E`."""
+
+import codecs
+import os
+from collections.abc import Callable
+from io import BytesIO
+
+from tgrepd_protocol.errors import InvalidInput
+
+NewDecoder = Callable[[], codecs.IncrementalDecoder]
+
+UTF16_MARKS = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+# ripgrep looks at this much for a mark, and decodes in pieces of the second size. Both show in its
+# answers, since a NUL byte hides the lines that arrive in the same read.
+MARK_SIZE = 3
+DECODED_PIECE = 8 * 1024
+
+
+def transcode(raw: bytes) -> bytes:
+    """A whole file as ripgrep sees it by default."""
+    codec = UTF16_MARKS.get(raw[:2])
+    if codec is None:
+        return raw.removeprefix(codecs.BOM_UTF8)
+    return raw[2:].decode(codec, "replace").removeprefix("\ufeff").encode()
+
+
+def _keep_controls(error: UnicodeError) -> tuple[str, int]:
+    """The WHATWG standard reads the gaps in Windows code pages as C1 controls, where Python refuses."""
+    assert isinstance(error, UnicodeDecodeError)
+    byte = error.object[error.start]
+    return chr(byte) if byte < 0xA0 else "\ufffd", error.start + 1
+
+
+codecs.register_error("tgrepd-controls", _keep_controls)
+
+
+def find_decoder(label: str) -> NewDecoder | None:
+    """The decoder for a WHATWG encoding label; None for `auto` and `none`."""
+    if label in ("auto", "none"):
+        return None
+    import webencodings
+
+    encoding = webencodings.lookup(label) if label.isascii() else None
+    if encoding is None or encoding.name == "replacement":
+        raise InvalidInput(f"unknown encoding: {label}")
+    codec = codecs.lookup("gb18030") if encoding.name == "gbk" else encoding.codec_info
+    errors = "tgrepd-controls" if encoding.name.startswith("windows-") else "replace"
+    return lambda: codec.incrementaldecoder(errors)
+
+
+class TextReader:
+    """Reads a descriptor as UTF-8, in the pieces that ripgrep would get."""
+
+    __slots__ = ("_at_start", "_decoder", "_descriptor", "_ready", "has_mark")
+
+    def __init__(self, descriptor: int, new_decoder: NewDecoder | None, *, use_mark: bool) -> None:
+        head = os.read(descriptor, MARK_SIZE)
+        while 0 < len(head) < MARK_SIZE and (more := os.read(descriptor, MARK_SIZE - len(head))):
+            head += more
+        self._descriptor = descriptor
+        self._decoder = new_decoder() if new_decoder else None
+        self._at_start = True
+        self.has_mark = use_mark and (head == codecs.BOM_UTF8 or head[:2] in UTF16_MARKS)
+        if self.has_mark and head == codecs.BOM_UTF8:
+            head = b""
+        elif self.has_mark:
+            self._decoder = codecs.getincrementaldecoder(UTF16_MARKS[head[:2]])("replace")
+            head = head[2:]
+        self._ready = self._decode(head) if head and self._decoder else head
+
+    def read(self, size: int) -> bytes:
+        """At most `size` bytes, and none only at the end. Waits for no more than it must."""
+        while not self._ready:
+            if self._decoder is None:
+                return os.read(self._descriptor, size)
+            raw = os.read(self._descriptor, DECODED_PIECE)
+            self._ready = self._decode(raw)
+            if not raw:
+                break
+        piece, self._ready = self._ready[:size], self._ready[size:]
+        return piece
+
+    def _decode(self, raw: bytes) -> bytes:
+        assert self._decoder is not None
+        text = self._decoder.decode(raw, final=not raw)
+        if text and self._at_start:
+            self._at_start = False
+            text = text.removeprefix("\ufeff")
+        return text.encode()
+
+
+def without_line_end(line: bytes, crlf: bool) -> bytes:
+    if line[-1:] != b"\n":
+        return line
+    return line[:-2] if crlf and line[-2:] == b"\r\n" else line[:-1]
+
+
+def split_lines(text: bytes) -> list[bytes]:
+    """Lines with their line ends. Unlike `splitlines`, a lone carriage return ends nothing."""
+    return BytesIO(text).readlines()
