@@ -34,8 +34,14 @@ class Sink:
     layout = Layout(with_path=True, with_line_number=True)
     # Files without a match must be reported too.
     every_file = False
+    # `ruled_out` is wanted.
+    tallies = False
     # Set by the sink to end the whole search.
     done = False
+
+    def wants_lines(self, path: bytes) -> bool:
+        """With `Need.LINES`, a sink may settle for `totalled` for this file."""
+        return True
 
     def begin(self, path: bytes, binary: BinaryMode) -> None:
         """`path` is spelled as ripgrep would print it."""

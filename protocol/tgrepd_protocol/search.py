@@ -54,6 +54,9 @@ class Scope(Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields=True
     max_filesize: Annotated[Count | None, Meta(description="In bytes")] = None
     follow: Annotated[bool, Meta(description="-L")] = False
     one_file_system: bool = False
+    output_file: Annotated[
+        tuple[int, int] | None, Meta(description="Device and inode of the caller's output, which is skipped")
+    ] = None
     sort: SortKey = "path"
     sort_reverse: bool = False
     no_index: Annotated[bool, Meta(description="Walk and read the files, whatever the index holds")] = False

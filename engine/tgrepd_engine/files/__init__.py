@@ -1,0 +1,1 @@
+"""Which files a search covers: globs, ignore rules, types and the walk."""

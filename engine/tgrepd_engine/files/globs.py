@@ -1,0 +1,255 @@
+"""The one glob matcher, behind ignore files, `-g` and types. The syntax is ripgrep's."""
+
+import re
+from collections.abc import Callable, Iterable
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+
+from tgrepd_protocol.errors import InvalidInput
+
+LONGEST_GLOB = 1 << 16
+# With more choices than this, backtracking could take very long, so RE2 does the matching.
+MOST_BACKTRACKED_CHOICES = 4
+
+# What a rule says of a path.
+IGNORE, NO_VERDICT, INCLUDE = -1, 0, 1
+
+
+class Token(NamedTuple):
+    regex: bytes
+    # Every text that the token can match, if there are only a few.
+    texts: tuple[bytes, ...] = ()
+    crosses_directories: bool = False
+
+
+STAR = Token(rb"[^/]*")
+ANY_PREFIX = Token(rb"(?:/?|.*/)", crosses_directories=True)
+ANY_SUFFIX = Token(rb"/.*", crosses_directories=True)
+ANY_MIDDLE = Token(rb"(?:/|/.*/)", crosses_directories=True)
+
+
+def _escape(character: str) -> bytes:
+    return b"".join(b"\\x%02x" % byte for byte in character.encode(errors="surrogateescape"))
+
+
+@lru_cache(maxsize=1024)
+def _literal(character: str) -> Token:
+    return Token(_escape(character), (character.encode(errors="surrogateescape"),), character == "/")
+
+
+def _texts(tokens: list[Token]) -> tuple[bytes, ...]:
+    texts = [b""]
+    for token in tokens:
+        texts = [head + tail for head in texts for tail in token.texts]
+        if len(texts) > 64:
+            return ()
+    return tuple(texts)
+
+
+def _either(branches: list[list[Token]]) -> Token:
+    branches = [branch for branch in branches if any(token.regex for token in branch)]
+    if not branches:
+        return Token(b"", (b"",))
+    texts = [_texts(branch) for branch in branches]
+    return Token(
+        b"(?:%s)" % b"|".join(b"".join(token.regex for token in branch) for branch in branches),
+        sum(texts, ()) if all(texts) and len(texts) <= 64 else (),
+        any(token.crosses_directories for branch in branches for token in branch),
+    )
+
+
+def _character_class(text: str, start: int) -> tuple[Token, int] | None:
+    """The class whose `[` lies just before `start`, and where it ends. None if it is never closed."""
+    negated = text.startswith(("!", "^"), start)
+    first = start + negated
+    end = text.find("]", first + 1)
+    members = text[first : end if end >= 0 else None]
+    ranges: list[tuple[str, str]] = []
+    in_range = False
+    for character in members:
+        if in_range:
+            low = ranges.pop()[0]
+            if character < low:
+                raise ValueError(f"invalid range; '{low}' > '{character}'")
+            ranges.append((low, character))
+            in_range = False
+        elif character == "-" and ranges:
+            in_range = True
+        else:
+            ranges.append((character, character))
+    if end < 0:
+        return None
+    if in_range:
+        ranges.append(("-", "-"))
+    body = b"".join(_escape(low) + (b"-" + _escape(high) if high > low else b"") for low, high in ranges)
+    holds_slash = any(low <= "/" <= high for low, high in ranges)
+    return Token(b"[%s%s]" % (b"^" * negated, body), (), negated != holds_slash), end + 1
+
+
+def _double_star(text: str, start: int, tokens: list[Token], in_braces: bool) -> int:
+    """Add the `**` at `start` to `tokens`, and return where it ends."""
+    after = text[start + 2 : start + 3]
+    ends = not after or (in_braces and after in ",}" and bool(tokens))
+    begins = not tokens or text[start - 1] == "/"
+    if not begins or not (ends or after == "/"):
+        tokens.append(STAR)
+    elif not tokens:
+        tokens.append(ANY_PREFIX)
+        return start + 3
+    else:
+        if tokens[-1] not in (ANY_PREFIX, ANY_SUFFIX):
+            tokens[-1] = ANY_SUFFIX if ends else ANY_MIDDLE
+        return start + 2 + (not ends)
+    return start + 2
+
+
+def _tokenize(text: str, lenient: bool) -> list[Token]:
+    if len(text) > LONGEST_GLOB:
+        raise ValueError(f"longer than {LONGEST_GLOB} characters")
+    open_braces: list[list[list[Token]]] = [[[]]]
+    classes_close = True
+    position = 0
+    while position < len(text):
+        tokens = open_braces[-1][-1]
+        character = text[position]
+        position += 1
+        if character == "*":
+            if text.startswith("*", position):
+                position = _double_star(text, position - 1, tokens, len(open_braces) > 1)
+            else:
+                tokens.append(STAR)
+        elif character == "?":
+            tokens.append(Token(rb"[^/]"))
+        elif character == "[" and classes_close:
+            found = _character_class(text, position)
+            if not found and not lenient:
+                raise ValueError("unclosed character class; missing ']'")
+            classes_close = found is not None
+            token, position = found or (_literal("["), position)
+            tokens.append(token)
+        elif character == "{":
+            if len(open_braces) > 100:
+                raise ValueError("braces are nested too deeply")
+            open_braces.append([[]])
+        elif character == "}":
+            if len(open_braces) == 1:
+                raise ValueError("unopened alternate group; missing '{' (maybe escape '}' with '[}]'?)")
+            token = _either(open_braces.pop())
+            open_braces[-1][-1].append(token)
+        elif character == "," and len(open_braces) > 1:
+            open_braces[-1].append([])
+        elif character == "\\":
+            if position == len(text):
+                raise ValueError("dangling '\\'")
+            tokens.append(_literal(text[position]))
+            position += 1
+        else:
+            tokens.append(_literal(character))
+    if len(open_braces) > 1:
+        raise ValueError("unclosed alternate group; missing '}' (maybe escape '{' with '[{]'?)")
+    return open_braces[0][0]
+
+
+class Glob:
+    """A glob over whole paths, and what it implies about the last name in a path that it matches.
+
+    `needle` lies in that name, where a NUL stands for the name's start or end. `suffixes`, if any, say
+    all there is to say: the glob matches exactly the paths that end in one of them.
+    """
+
+    def __init__(self, text: str, *, ignore_case: bool = False, lenient: bool = False) -> None:
+        tokens = _tokenize(text, lenient)
+        body = b".*" if tokens == [ANY_PREFIX] else b"".join(token.regex for token in tokens)
+        self._regex = (b"(?si)" if ignore_case else b"(?s)") + body
+        self._choices = text.count("*") - text.count("**") + text.count("{")
+        self.ignore_case = ignore_case
+        name_start = max((at + 1 for at, token in enumerate(tokens) if token.crosses_directories), default=0)
+        name = tokens[name_start:]
+        self.name_only = name_start == 1 and tokens[0] is ANY_PREFIX
+        # Only these tokens are sure to end where a name starts.
+        whole = bool(name) and (
+            not name_start or tokens[name_start - 1] in (ANY_PREFIX, ANY_MIDDLE, _literal("/"))
+        )
+        runs = [b"\0" * whole]
+        for token in name:
+            if len(token.texts) == 1:
+                runs[-1] += token.texts[0]
+            else:
+                runs.append(b"")
+        runs[-1] += b"\0"
+        self.needle = b"" if ignore_case else max(runs, key=len)
+        self.suffixes = _texts(name[1:]) if self.name_only and name[:1] == [STAR] and not ignore_case else ()
+
+    @cached_property
+    def matches(self) -> Callable[[bytes], object]:
+        if suffixes := self.suffixes:
+            return lambda path: path.endswith(suffixes)
+        if self._choices <= MOST_BACKTRACKED_CHOICES:
+            return re.compile(self._regex).fullmatch
+        import re2
+
+        options = re2.Options()
+        options.encoding = re2.Options.Encoding.LATIN1
+        options.log_errors = False
+        options.max_mem = 1 << 26
+        fullmatch: Callable[[bytes], object] = re2.compile(self._regex, options).fullmatch
+        return fullmatch
+
+
+class Rule(NamedTuple):
+    glob: Glob
+    verdict: int
+    directories_only: bool = False
+
+
+@lru_cache(maxsize=4096)
+def parse_rule(line: str, *, ignore_case: bool = False, lenient: bool = False) -> Rule | None:
+    """One line of an ignore file. None for a blank or a comment."""
+    text = line if line.endswith("\\ ") else line.rstrip()
+    if not text or text.startswith("#"):
+        return None
+    verdict, anchored = IGNORE, False
+    if text.startswith(("\\!", "\\#")):
+        text = text[1:]
+    else:
+        if text.startswith("!"):
+            verdict, text = INCLUDE, text[1:]
+        anchored, text = text.startswith("/"), text.removeprefix("/")
+    directories_only = text.endswith("/")
+    if directories_only:
+        text = text[:-1].removesuffix("\\")
+    if not anchored and "/" not in text and text != "**":
+        text = "**/" + text
+    if text.endswith("/**"):
+        text += "/*"
+    try:
+        return Rule(Glob(text, ignore_case=ignore_case, lenient=lenient), verdict, directories_only)
+    except ValueError as error:
+        raise InvalidInput(f"error parsing glob '{line[:200]}': {error}") from None
+
+
+class Listing:
+    """Names in one directory, and which of them are directories."""
+
+    __slots__ = ("is_directory", "joined", "names")
+
+    def __init__(self, names: list[bytes], is_directory: list[bool]) -> None:
+        self.names = names
+        self.is_directory = is_directory
+        self.joined = b"\0%s\0" % b"\0".join(names)
+
+
+def judge(rules: Iterable[Rule], prefix: bytes, listing: Listing, verdicts: dict[int, int]) -> None:
+    """Set the verdict, by position, of each name that a rule matches as `prefix + name`. Later rules win."""
+    joined = listing.joined
+    for glob, verdict, directories_only in rules:
+        # One search of all the names at once dismisses nearly every rule.
+        if glob.needle in joined:
+            part = glob.needle.strip(b"\0")
+            for position, name in enumerate(listing.names):
+                if (
+                    part in name
+                    and (not directories_only or listing.is_directory[position])
+                    and glob.matches(name if glob.name_only else prefix + name)
+                ):
+                    verdicts[position] = verdict

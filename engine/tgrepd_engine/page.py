@@ -1,0 +1,339 @@
+"""Answers `search` and `files` as data: one page of rows, and the exact total."""
+
+import os
+from binascii import b2a_base64
+from collections.abc import Callable
+from io import BytesIO
+from typing import Literal
+
+import msgspec
+
+from tgrepd_engine import pipeline
+from tgrepd_engine.job import Job
+from tgrepd_engine.pattern.matcher import Matcher, compile_pattern
+from tgrepd_engine.sink import BinaryMode, Need, Sink
+from tgrepd_engine.source import Source, path_order
+from tgrepd_protocol.errors import InvalidInput, NotFound, TimedOut
+from tgrepd_protocol.search import FileCount, FileError, FilesResult, Row, Scope, SearchParams, SearchResult
+
+# With `emit`, no more rows than about this many are held at once.
+EMIT_ROWS = 5000
+QUICK_ROWS = 600
+
+
+def search(
+    params: SearchParams, source: Source, job: Job, emit: Callable[[list[Row]], None] | None = None
+) -> SearchResult:
+    job.limit(params.timeout_ms)
+    if params.pattern is None and not params.extra_patterns:
+        raise InvalidInput("invalid parameters: `pattern` is required")
+    matcher = compile_pattern(params)
+    counting = params.count or params.count_matches or params.files_without_match
+    page = (CountPage if counting else RowPage)(params, matcher, source, job, emit)
+    timed_out = False
+    try:
+        if params.max_count != 0 and not pipeline.search(params, matcher, source, page, job):
+            page.require_a_path()
+    except TimedOut:
+        timed_out = True
+    job.matches = page.total
+    return SearchResult(
+        matches=page.rows,
+        num_matches=page.emitted + len(page.rows),
+        counts=page.counts,
+        total=None if timed_out else page.total,
+        truncated=page.full or timed_out,
+        timed_out=timed_out,
+        cursor=page.cursor() if page.full or timed_out else None,
+        source=job.origin,
+        may_lag=source.may_lag,
+        errors=page.errors,
+        elapsed_ms=job.elapsed_ms(),
+    )
+
+
+def files(scope: Scope, source: Source, job: Job) -> FilesResult:
+    job.limit(scope.timeout_ms)
+    report = Report(scope, source)
+    paths = list(map(report.relative, pipeline.list_files(scope, source, report, job)))
+    if not paths:
+        report.require_a_path()
+    return FilesResult(
+        files=[path.decode(errors="replace") for path in paths],
+        files_b64={
+            at: exact for at, path in enumerate(paths) if not path.isascii() and (exact := _decode(path)[1])
+        },
+        source=job.origin,
+        may_lag=source.may_lag,
+        errors=report.errors,
+    )
+
+
+def _decode(data: bytes) -> tuple[str, str | None]:
+    """Readable text, and the exact bytes in base64 if they are not UTF-8."""
+    try:
+        return data.decode(), None
+    except UnicodeDecodeError:
+        return data.decode(errors="replace"), b2a_base64(data, newline=False).decode()
+
+
+class Report(Sink):
+    """Collects errors, and respells printed paths relative to the root."""
+
+    def __init__(self, scope: Scope, source: Source) -> None:
+        self.errors: list[FileError] = []
+        self._scope = scope
+        self._source = source
+        self._cwd = os.path.join(source.root, os.fsencode(scope.cwd)) if scope.cwd else source.root
+        self._already_relative = self._cwd == source.root and not scope.paths
+
+    def relative(self, shown: bytes) -> bytes:
+        if self._already_relative:
+            return shown
+        path = os.path.join(self._cwd, shown)
+        if b"/../" in path or not path.startswith(self._source.base):
+            directory, name = os.path.split(path)
+            return os.path.relpath(os.path.join(os.path.realpath(directory), name), self._source.root)
+        return os.path.normpath(path)[len(self._source.base) :] or b"."
+
+    def failed(self, path: bytes, message: str) -> None:
+        self.errors.append(FileError(self.relative(path).decode(errors="replace"), message))
+
+    def require_a_path(self) -> None:
+        named = self._scope.paths or (".",)
+        if self.errors and not any(
+            path and os.path.exists(os.path.join(self._cwd, os.fsencode(path))) for path in named
+        ):
+            raise NotFound(f"{self.errors[0].file}: {self.errors[0].message}")
+
+
+class Cursor(msgspec.Struct, array_like=True):
+    """The last row sent, and how many results have been sent in all."""
+
+    path: bytes = b""
+    line: int = 0
+    results: int = 0
+
+
+class Page(Report):
+    """Takes results (matching lines, or files) from after the cursor until `max_results` are taken."""
+
+    def __init__(
+        self,
+        params: SearchParams,
+        matcher: Matcher,
+        source: Source,
+        job: Job,
+        emit: Callable[[list[Row]], None] | None,
+    ) -> None:
+        super().__init__(params, source)
+        self._params, self._matcher, self._job, self._emit = params, matcher, job, emit
+        self.rows: list[Row] = []
+        self.counts: list[FileCount] = []
+        self.emitted = self.total = self._taken = 0
+        # Set once a result has been left out.
+        self.full = False
+        self._after = Cursor()
+        if params.cursor is not None:
+            try:
+                self._after = msgspec.msgpack.decode(bytes.fromhex(params.cursor), type=Cursor)
+            except ValueError:
+                raise InvalidInput("invalid parameters: `cursor` did not come from a search") from None
+        # A position survives edits between pages. Where the order is not by path, a count has to do.
+        by_position = len(params.paths) <= 1 and params.sort == "path" and not params.sort_reverse
+        self._resume_at = (path_order(self._after.path), self._after.line) if by_position else (b"", 0)
+        self._to_skip = 0 if by_position else self._after.results
+        self._last = (self._after.path, self._after.line)
+
+    def cursor(self) -> str:
+        return msgspec.msgpack.encode(Cursor(*self._last, self._after.results + self._taken)).hex()
+
+    def _take(self) -> bool:
+        """Whether the next result past the cursor's position belongs on this page."""
+        if self._to_skip:
+            self._to_skip -= 1
+            return False
+        if self._taken == self._params.max_results:
+            self.full = True
+            return False
+        self._taken += 1
+        return True
+
+
+class RowPage(Page):
+    def wants_lines(self, path: bytes) -> bool:
+        return not self.full and (not self._resume_at[0] or path_order(path) >= self._resume_at[0])
+
+    def begin(self, path: bytes, binary: BinaryMode) -> None:
+        self._path, self._binary = path, binary
+        self._name: tuple[str, str | None] | None = None
+        self._total_before = self.total
+        self._nul: int | None = None
+        # Lines of this file up to here are on earlier pages.
+        self._sent_through = 0.0
+        if self._resume_at[0] and (order := path_order(path)) <= self._resume_at[0]:
+            whole_file = order < self._resume_at[0] or self._params.files_only
+            self._sent_through = float("inf") if whole_file else self._resume_at[1]
+        self._context_through = 0
+
+    def matched(self, text: bytes, start: int, end: int, line_number: int, offset: int) -> bool:
+        if not self._matcher.multiline:
+            self._match(text[start:end], line_number, None)
+            return True
+        spans = [
+            span
+            for span in self._matcher.spans(text, start, min(len(text), end + 128), self._job)
+            if span[0] < end
+        ]
+        first = 0
+        for number, line in enumerate(_lines(text[start:end]), line_number):
+            stop = start + len(line)
+            while first < len(spans) and spans[first][1] <= start > spans[first][0]:
+                first += 1
+            last = first
+            while last < len(spans) and spans[last][0] < stop:
+                last += 1
+            width = len(_content(line))
+            here = [
+                (min(max(low - start, 0), width), min(high - start, width)) for low, high in spans[first:last]
+            ]
+            self._match(line, number, here)
+            start = stop
+        return True
+
+    def context(self, text: bytes, start: int, end: int, line_number: int, offset: int) -> bool:
+        if not (self.full or self._to_skip or self._params.files_only):
+            for number, line in enumerate(_lines(text[start:end]), line_number):
+                if number > self._sent_through and self._context_belongs(number):
+                    self._add("context", number, _content(line), [])
+        return True
+
+    def binary_data(self, offset: int) -> None:
+        self._nul = offset
+
+    def finish(self, bytes_searched: int) -> None:
+        if self._nul is not None and self._binary == "quit" and self.total > self._total_before:
+            self.failed(self._path, f"stopped searching a binary file at the NUL byte at offset {self._nul}")
+
+    def totalled(self, lines: int) -> None:
+        self.total += lines
+
+    def _context_belongs(self, number: int) -> bool:
+        """Context that only leads up to a match goes on that match's page."""
+        if number <= self._context_through:
+            return self._taken > 0 or self._resume_at[0] != b""
+        return self._taken != self._params.max_results or self._params.passthru
+
+    def _match(self, line: bytes, number: int, spans: list[tuple[int, int]] | None) -> None:
+        params = self._params
+        self.total += 1
+        if (
+            self.full
+            or number <= self._sent_through
+            or (params.files_only and self.total > self._total_before + 1)
+        ):
+            return
+        self._context_through = number + params.after_context
+        if not self._take():
+            if self.full:
+                self.need = Need.TOTAL
+            return
+        content = _content(line)
+        # Without `crlf`, a carriage return is part of the line that the pattern sees.
+        seen = content if params.crlf else line.removesuffix(b"\n")
+        if params.replace is not None and spans is None:
+            content, spans = self._replaced(seen, len(content), os.fsencode(params.replace))
+        elif spans is None:
+            spans = self._matcher.spans(seen, 0, len(seen), self._job)
+            if spans and spans[-1][1] > len(content):
+                spans = [(min(low, len(content)), min(high, len(content))) for low, high in spans]
+        if params.only_matching and spans:
+            for low, high in spans:
+                self._add("match", number, content[low:high], [(0, high - low)])
+        else:
+            self._add("match", number, content, spans)
+
+    def _replaced(self, line: bytes, width: int, template: bytes) -> tuple[bytes, list[tuple[int, int]]]:
+        content, spans, copied = bytearray(), [], 0
+        for low, high, replacement in self._matcher.replacements(line, 0, len(line), template, self._job):
+            content += line[copied:low] + replacement
+            spans.append((len(content) - len(replacement), len(content)))
+            copied = high
+        return bytes(content + line[copied:width]), spans
+
+    def _add(
+        self, kind: Literal["match", "context"], number: int, content: bytes, spans: list[tuple[int, int]]
+    ) -> None:
+        if self._name is None:
+            self._name = _decode(self.relative(self._path))
+        text, exact = _decode(content)
+        rows = self.rows
+        rows.append(Row(kind, self._name[0], number, text, spans, self._name[1], exact))
+        self._last = (self._path, number)
+        if len(rows) > QUICK_ROWS:
+            self._job.expect_slow()
+            if self._emit and len(rows) >= EMIT_ROWS:
+                self._emit(rows)
+                self.emitted += len(rows)
+                self.rows = []
+
+
+class CountPage(Page):
+    def __init__(
+        self,
+        params: SearchParams,
+        matcher: Matcher,
+        source: Source,
+        job: Job,
+        emit: Callable[[list[Row]], None] | None,
+    ) -> None:
+        super().__init__(params, matcher, source, job, emit)
+        self._each_match = (params.count_matches or params.only_matching) and not params.invert_match
+        self.need = Need.LINES if self._each_match else Need.COUNTS
+        self.every_file = params.files_without_match or params.include_zero
+
+    def begin(self, path: bytes, binary: BinaryMode) -> None:
+        self._path, self._binary = path, binary
+        self._lines = self._count = 0
+        self._dropped = False
+
+    def matched(self, text: bytes, start: int, end: int, line_number: int, offset: int) -> bool:
+        self._lines += text.count(b"\n", start, end - 1) + 1
+        if self._matcher.multiline or self._each_match:
+            stop = end if self._matcher.multiline else end - text.endswith(b"\n", start, end)
+            self._count += max(1, len(self._matcher.spans(text, start, stop, self._job)))
+        else:
+            self._count += 1
+        return True
+
+    def binary_data(self, offset: int) -> None:
+        self._dropped = self._binary == "quit"
+
+    def finish(self, bytes_searched: int) -> None:
+        if not self._dropped:
+            self.total += self._lines
+            self._add(self._path, self._count)
+
+    def counted(self, paths: list[bytes], counts: list[int]) -> None:
+        self.total += sum(counts)
+        if not self.full:
+            for path, count in zip(paths, counts, strict=True):
+                self._add(path, count)
+
+    def _add(self, path: bytes, count: int) -> None:
+        wanted = not count if self._params.files_without_match else count or self.every_file
+        if wanted and (not self._resume_at[0] or path_order(path) > self._resume_at[0]) and self._take():
+            name, exact = _decode(self.relative(path))
+            self.counts.append(FileCount(name, count, exact))
+            self._last = (path, 0)
+            if len(self.counts) > QUICK_ROWS:
+                self._job.expect_slow()
+
+
+def _lines(text: bytes) -> list[bytes]:
+    """Split at line feeds alone, keeping them."""
+    return BytesIO(text).readlines()
+
+
+def _content(line: bytes) -> bytes:
+    return line[:-2] if line.endswith(b"\r\n") else line.removesuffix(b"\n")

@@ -1,0 +1,116 @@
+"""One search, from scope to sink:
+
+    scope -> files -> candidate blocks -> matching lines -> sink
+                 \\-> any file that the kernels cannot serve -> `Searcher` -> sink
+
+A file that the index does not hold is read whole by the same kernels. Without compiled kernels, or with
+too few files to repay loading them, `Searcher` takes every file.
+"""
+
+import os
+import stat
+import sys
+from collections.abc import Iterable
+from itertools import chain
+from typing import TYPE_CHECKING
+
+from tgrepd_engine.files.ignore import describe
+from tgrepd_engine.job import Job
+from tgrepd_engine.pattern.matcher import Matcher
+from tgrepd_engine.searcher import Searcher
+from tgrepd_engine.sink import Sink
+from tgrepd_engine.source import WALK_BATCH, Listed, Request, Source
+from tgrepd_protocol.search import Scope, SearchParams
+
+if TYPE_CHECKING:
+    from tgrepd_engine.index.table import Span
+
+# A quick job may hand this much to `Searcher`.
+QUICK_FILES = 4
+QUICK_BYTES = 64 << 10
+# ripgrep's binary detection differs when it is given no more than this many paths, all of them files.
+MOST_MAPPED_FILES = 10
+
+
+def search(params: SearchParams, matcher: Matcher, source: Source, sink: Sink, job: Job) -> int:
+    """Send what matches to the sink, and return how many files were in scope."""
+    request = source.resolve(params, sink, job)
+    reader = FileReader(params, matcher, request)
+    parts = iter(source.select(request))
+    first = next(parts, None)
+    if first is None:
+        return 0
+    files = chain([first], parts)
+    if _worth_sifting(first, params):
+        from tgrepd_engine.index.sieve import Sieve
+
+        return Sieve(params, matcher, request, reader.search).run(files)
+    return _read_all(files, reader, sink)
+
+
+def list_files(scope: Scope, source: Source, sink: Sink, job: Job) -> list[bytes]:
+    """The files in scope, as they are printed."""
+    job.expect_slow()
+    parts = list(source.select(source.resolve(scope, sink, job)))
+    walked = [isinstance(part, Listed) for part in parts]
+    job.origin = "scan" if all(walked) else "mixed" if any(walked) else "index"
+    return [path for part in parts for path in part.shown()]
+
+
+def _worth_sifting(first: "Listed | Span", params: SearchParams) -> bool:
+    if params.encoding != "auto" or params.passthru:
+        return False
+    if not isinstance(first, Listed):
+        return True
+    if len(first.paths) < WALK_BATCH and "tgrepd_engine.workspace" not in sys.modules:
+        return False
+    from tgrepd_engine.kernels.loader import are_compiled
+
+    return are_compiled()
+
+
+def _read_all(parts: Iterable["Listed | Span"], reader: "FileReader", sink: Sink) -> int:
+    count = 0
+    for part in parts:
+        for path in part.shown():
+            count += 1
+            reader.search(path, part.explicit)
+            if sink.done:
+                return count
+    return count
+
+
+class FileReader:
+    """Opens files for `Searcher`, and reports those that cannot be read."""
+
+    def __init__(self, params: SearchParams, matcher: Matcher, request: Request) -> None:
+        self._searcher = Searcher(params, matcher, request.job)
+        self._request = request
+        self._only_named_files = len(request.starts) == len(params.paths) <= MOST_MAPPED_FILES and all(
+            stat.S_ISREG(start.mode) for start in request.starts
+        )
+        self._opened = 0
+
+    def search(self, path: bytes, explicit: bool) -> None:
+        _, cwd, _, _, sink, job = self._request
+        job.check()
+        self._opened += 1
+        if self._opened > QUICK_FILES:
+            job.expect_slow()
+        try:
+            # A listed file may have become a FIFO since, and opening that would block.
+            descriptor = os.open(os.path.join(cwd, path), os.O_RDONLY if explicit else os.O_NONBLOCK)
+        except OSError as error:
+            if explicit or not isinstance(error, FileNotFoundError | NotADirectoryError):
+                sink.failed(path, describe(error))
+            return
+        try:
+            info = os.fstat(descriptor)
+            if info.st_size > QUICK_BYTES:
+                job.expect_slow()
+            if explicit or stat.S_ISREG(info.st_mode):
+                self._searcher.search(
+                    descriptor, path, sink, explicit=explicit, only_named_files=self._only_named_files
+                )
+        finally:
+            os.close(descriptor)
