@@ -11,7 +11,7 @@ from itertools import chain
 from tgrepd_engine.job import Job
 from tgrepd_engine.pattern.matcher import Matcher
 from tgrepd_engine.sink import BinaryMode, Sink
-from tgrepd_engine.text import MARK_SIZE, TextReader, find_decoder, without_line_end
+from tgrepd_engine.text import MARK_SIZE, ReadFailed, TextReader, find_decoder, without_line_end
 from tgrepd_protocol.search import SearchParams
 
 BUFFER_SIZE = 64 * 1024
@@ -37,18 +37,27 @@ class Searcher:
     def search(
         self, descriptor: int, path: bytes, sink: Sink, *, explicit: bool, only_named_files: bool
     ) -> None:
-        """Drive `sink` from `begin` to `finish`.
+        """Drive `sink` from `begin` to `finish`. A read error goes to its `failed`.
 
         `explicit` says that the user named this file. With `only_named_files` ripgrep would map it, and
         look for a NUL only near its start and in the lines that it reports.
         """
         params = self.params
         binary: BinaryMode = "text" if params.text else "convert" if explicit or params.binary else "quit"
-        reader = TextReader(descriptor, self.new_decoder, use_mark=params.encoding != "none")
+        try:
+            reader = TextReader(descriptor, self.new_decoder, use_mark=params.encoding != "none")
+        except ReadFailed as error:
+            sink.failed(path, str(error))
+            return
         mapped = only_named_files and RIPGREP_MAPS and not reader.has_mark and self.new_decoder is None
         sink.begin(path, binary)
         search = _FileSearch(self, sink, binary, nul_by_line=mapped or self.matcher.multiline)
-        sink.finish(search.whole(reader) if self.matcher.multiline else search.by_line(reader))
+        try:
+            size = search.whole(reader) if self.matcher.multiline else search.by_line(reader)
+        except ReadFailed as error:
+            sink.failed(path, str(error))
+            size = search.offset
+        sink.finish(size)
 
 
 class _FileSearch:

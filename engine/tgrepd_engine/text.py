@@ -3,8 +3,8 @@
 import codecs
 import os
 from collections.abc import Callable
-from io import BytesIO
 
+from tgrepd_engine.files.ignore import describe
 from tgrepd_protocol.errors import InvalidInput
 
 NewDecoder = Callable[[], codecs.IncrementalDecoder]
@@ -48,14 +48,25 @@ def find_decoder(label: str) -> NewDecoder | None:
     return lambda: codec.incrementaldecoder(errors)
 
 
+class ReadFailed(Exception):
+    """Unlike a bare OSError, this cannot have come from a sink."""
+
+
+def _read(descriptor: int, size: int) -> bytes:
+    try:
+        return os.read(descriptor, size)
+    except OSError as error:
+        raise ReadFailed(describe(error)) from error
+
+
 class TextReader:
     """Reads a descriptor as UTF-8, in the pieces that ripgrep would get."""
 
     __slots__ = ("_at_start", "_decoder", "_descriptor", "_ready", "has_mark")
 
     def __init__(self, descriptor: int, new_decoder: NewDecoder | None, *, use_mark: bool) -> None:
-        head = os.read(descriptor, MARK_SIZE)
-        while 0 < len(head) < MARK_SIZE and (more := os.read(descriptor, MARK_SIZE - len(head))):
+        head = _read(descriptor, MARK_SIZE)
+        while 0 < len(head) < MARK_SIZE and (more := _read(descriptor, MARK_SIZE - len(head))):
             head += more
         self._descriptor = descriptor
         self._decoder = new_decoder() if new_decoder else None
@@ -72,8 +83,8 @@ class TextReader:
         """At most `size` bytes, and none only at the end. Waits for no more than it must."""
         while not self._ready:
             if self._decoder is None:
-                return os.read(self._descriptor, size)
-            raw = os.read(self._descriptor, DECODED_PIECE)
+                return _read(self._descriptor, size)
+            raw = _read(self._descriptor, DECODED_PIECE)
             self._ready = self._decode(raw)
             if not raw:
                 break
@@ -93,8 +104,3 @@ def without_line_end(line: bytes, crlf: bool) -> bytes:
     if line[-1:] != b"\n":
         return line
     return line[:-2] if crlf and line[-2:] == b"\r\n" else line[:-1]
-
-
-def split_lines(text: bytes) -> list[bytes]:
-    """Lines with their line ends. Unlike `splitlines`, a lone carriage return ends nothing."""
-    return BytesIO(text).readlines()
