@@ -1,6 +1,6 @@
 """The pattern tree: what a pattern means once flags, case folding, `-w` and `-x` are applied."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
@@ -92,4 +92,72 @@ class Backtracking:
     zero_width = False
 
 
+@dataclass(slots=True)
+class LookAround(Backtracking):
+    node: "Node"
+    behind: bool
+    negated: bool
+    zero_width = True
+
+
+@dataclass(slots=True)
+class Atomic(Backtracking):
+    """The first way in which `node` matches, and no other."""
+
+    node: "Node"
+
+
+@dataclass(slots=True)
+class Backreference(Backtracking):
+    index: int
+    ignore_case: bool
+
+
+class Keep(Backtracking):
+    """`\\K`: the reported match starts here."""
+
+    zero_width = True
+
+
 Node = Literal | Chars | Look | Repeat | Capture | Concat | Alternate | Backtracking
+
+
+def concat(nodes: list[Node]) -> Node:
+    """`nodes` in a row: flat, with neighbouring literals joined."""
+    if len(nodes) == 1:
+        return nodes[0]
+    flat: list[Node] = []
+    run: list[bytes] = []
+    for node in nodes:
+        for part in node.nodes if type(node) is Concat else (node,):
+            if type(part) is not Literal:
+                if run:
+                    flat.append(Literal(b"".join(run)))
+                    run = []
+                flat.append(part)
+            elif part.data:
+                run.append(part.data)
+    if run or not flat:
+        flat.append(Literal(b"".join(run)))
+    return flat[0] if len(flat) == 1 else Concat(flat)
+
+
+def alternate(nodes: list[Node]) -> Node:
+    """A flat choice between `nodes`."""
+    if len(nodes) == 1:
+        return nodes[0]
+    return Alternate([arm for node in nodes for arm in (node.nodes if type(node) is Alternate else (node,))])
+
+
+def children(node: Node) -> Sequence[Node]:
+    if isinstance(node, (Concat, Alternate)):
+        return node.nodes
+    return (node.node,) if isinstance(node, (Repeat, Capture, LookAround, Atomic)) else ()
+
+
+def descendants(node: Node) -> list[Node]:
+    """`node` and everything beneath it."""
+    found = [node]
+    for parent in found:
+        found += children(parent)
+    return found

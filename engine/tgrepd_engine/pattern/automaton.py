@@ -1,0 +1,263 @@
+"""A tree as an RE2 program over bytes.
+
+RE2 runs in Latin-1 mode and UTF-8 is spelled out, so invalid text behaves as in ripgrep. What RE2 cannot
+say is loosened: the program then matches too much, never too little, and says that it is not exact.
+"""
+
+import sys
+from collections.abc import Iterator, Sequence
+from functools import cache, lru_cache
+from itertools import groupby
+from typing import Any
+
+from tgrepd_engine.job import Job
+from tgrepd_engine.pattern import measure
+from tgrepd_engine.pattern.charsets import ANY_BYTE, ASCII, NEWLINE, WORD
+from tgrepd_engine.pattern.ranges import ALL_WIDE, bit_runs
+from tgrepd_engine.pattern.tree import (
+    Alternate,
+    Atomic,
+    Backreference,
+    Capture,
+    Chars,
+    Concat,
+    Edge,
+    Literal,
+    Look,
+    Node,
+    Ranges,
+    Repeat,
+    children,
+)
+from tgrepd_protocol.errors import InvalidPattern
+
+Span = tuple[int, int]
+
+# RE2 refuses repetitions whose nested counts multiply to more.
+_MAX_COUNT = 1000
+# Beyond this many ranges, compiling Unicode classes would hold the interpreter for too long.
+_MAX_RANGES = 20_000
+# At worst RE2 spends about 10 ns for each byte and state. These are bytes times states.
+_QUICK_WORK = 1_000_000
+_PIECE_WORK = 4_000_000
+_QUICK_STATES = 400
+# A ceiling, not an allocation. With too little, a large program falls off its DFA and crawls.
+_MAX_MEMORY = 256 << 20
+
+_NEVER = r"[^\x00-\xff]"
+_BYTES = [chr(byte) if chr(byte).isalnum() and byte < 0x80 else rf"\x{byte:02x}" for byte in range(256)]
+_ANCHORS = {Edge.LINE_START: "(?m:^)", Edge.LINE_END: "(?m:$)", Edge.TEXT_START: r"\A", Edge.TEXT_END: r"\z"}
+
+
+class Automaton:
+    """`ascii_only` promises ASCII text, which needs no Unicode table. `by_line` means no match crosses lines.
+
+    `exact`: its matches are the tree's. `exact_inside`: they are, if the assertions at the two ends hold.
+    """
+
+    def __init__(self, tree: Node, job: Job, *, ascii_only: bool, by_line: bool) -> None:
+        self._tree = tree
+        self._states = measure.size(tree)
+        if self._states > _QUICK_STATES or "re2" not in sys.modules:
+            job.expect_slow()
+        self._job = job
+        self._ascii_only = ascii_only
+        self._by_line = by_line
+        self._loose_classes = not ascii_only and measure.size(tree, self._range_count) > _MAX_RANGES
+        self._loosened: list[Node] = []
+        source = self._emit(tree)
+        self.exact = not self._loosened
+        self.exact_inside = self.exact or {*map(id, self._loosened)} <= {*map(id, sum(outer_looks(tree), []))}
+        self.piece_size = max(_PIECE_WORK // self._states, 256)
+        self._quick_size = _QUICK_WORK // self._states
+        program_type, options, self._unanchored = _engine()
+        program = program_type(source.encode(), options)
+        if not program.ok():
+            raise InvalidPattern(f"compiled regex exceeds size limit: {program.error()[:80].decode()}")
+        self._match = program.Match
+
+    def search(self, text: bytes | memoryview, start: int, stop: int, job: Job) -> Span | None:
+        """The first match between `start` and `stop`. Assertions see all of `text`."""
+        if stop - start > self._quick_size:
+            job.expect_slow()
+            # A match of bounded length can be sought in overlapping windows, with a check between them.
+            reach = measure.longest(self._tree) if stop - start > self.piece_size else stop
+            while start + self.piece_size + reach < stop:
+                job.check()
+                last_start = start + self.piece_size
+                found: Span = self._match(self._unanchored, text, start, last_start + int(reach))[0]
+                if 0 <= found[0] <= last_start:
+                    return found
+                start = last_start
+            job.check()
+        found = self._match(self._unanchored, text, start, stop)[0]
+        return found if found[0] >= 0 else None
+
+    def _range_count(self, chars: Chars) -> int:
+        if chars.known_wide is None or len(chars.known_wide) > 16:
+            self._job.expect_slow()
+        self._job.check()
+        return 1 + len(chars.wide)
+
+    def _emit(self, node: Node) -> str:
+        if type(node) is Literal:
+            return (
+                node.data.decode() if node.data.isalnum() else "".join([_BYTES[byte] for byte in node.data])
+            )
+        if type(node) is Chars:
+            if self._ascii_only or not node.wide:
+                return _byte_class(node.narrow)
+            wide = node.wide
+            if self._loose_classes and len(wide) > len(ALL_WIDE):
+                self._loosened.append(node)
+                wide = ALL_WIDE
+            return f"(?:{_byte_class(node.narrow)}|{_utf8_choices(wide)})"
+        if type(node) is Concat:
+            nodes = node.nodes
+            return "".join(
+                [
+                    self._look(part, nodes[max(at - 1, 0) : at], nodes[at + 1 : at + 2])
+                    if type(part) is Look
+                    else self._emit(part)
+                    for at, part in enumerate(nodes)
+                ]
+            )
+        if type(node) is Repeat:
+            return self._repeat(node)
+        if type(node) is Alternate:
+            return f"(?:{'|'.join([self._emit(arm) for arm in node.nodes])})" if node.nodes else _NEVER
+        if type(node) is Look:
+            return self._look(node, (), ())
+        if type(node) is Capture:
+            return self._emit(node.node)
+        self._loosened.append(node)
+        if isinstance(node, Backreference):
+            return _byte_class(ANY_BYTE & ~NEWLINE if self._by_line else ANY_BYTE) + "*"
+        return self._emit(node.node) if isinstance(node, Atomic) else ""
+
+    def _repeat(self, node: Repeat) -> str:
+        body, lazy = f"(?:{self._emit(node.node)})", "" if node.greedy else "?"
+        if type(node.node) is not Chars and measure.may_be_empty(node.node):
+            # Engines differ over which empty round they prefer.
+            self._loosened.append(node)
+        count = node.most or node.least
+        step = 1 if count <= 1 else max(_MAX_COUNT // _nested_count(node.node), 1)
+        if count <= step:
+            return f"{body}{{{node.least},{node.most or ''}}}{lazy}"
+        required = [f"{body}{{{part}}}" for part in _split(node.least, step)]
+        if node.most is None:
+            return f"{''.join(required)}{body}*{lazy}"
+        return "".join(required + [f"{body}{{0,{part}}}{lazy}" for part in _split(count - node.least, step)])
+
+    def _look(self, look: Look, before: Sequence[Node], after: Sequence[Node]) -> str:
+        """RE2 has only an ASCII `\\b` and `\\B`, but the neighbouring nodes often make those enough."""
+        edge = look.edge
+        if edge in measure.LINE_EDGES or (edge in measure.TEXT_EDGES and not self._by_line):
+            return _ANCHORS[edge]
+        source, exact = "", False
+        if edge not in measure.TEXT_EDGES and edge not in measure.CRLF_EDGES:
+            by_bytes = self._ascii_only or not look.unicode
+            word_before, word_after = self._is_word(before, -1), self._is_word(after, 0)
+            if edge is Edge.WORD or edge is Edge.NOT_WORD:
+                if by_bytes or (edge is Edge.WORD and (word_before or word_after)):
+                    source, exact = r"\b" if edge is Edge.WORD else r"\B", by_bytes
+            else:
+                inside = word_after if edge in (Edge.WORD_START, Edge.WORD_START_HALF) else word_before
+                if inside:
+                    source, exact = r"\b", by_bytes
+                elif by_bytes and edge in (Edge.WORD_START, Edge.WORD_END):
+                    source = r"\b"
+                elif by_bytes and inside is False:
+                    source, exact = r"\B", True
+        if not exact:
+            self._loosened.append(look)
+        return source
+
+    def _is_word(self, nodes: Sequence[Node], side: int) -> bool | None:
+        """Whether the first (0) or last (-1) byte of every match is an ASCII word byte. None if it varies."""
+        kinds: set[bool | None] = set()
+        for node in nodes:
+            if isinstance(node, Literal) and node.data:
+                kinds.add(bool(WORD.narrow >> node.data[side] & 1))
+            elif isinstance(node, Chars):
+                members = node.narrow & ASCII if self._ascii_only else node.narrow
+                if members & WORD.narrow:
+                    kinds.add(True)
+                if members & ~WORD.narrow or (not self._ascii_only and node.known_wide != ()):
+                    kinds.add(False)
+            elif isinstance(node, Concat):
+                kinds.add(self._is_word([node.nodes[side]], side))
+            elif isinstance(node, Alternate | Capture) or (isinstance(node, Repeat) and node.least):
+                kinds.add(self._is_word(children(node), side))
+            else:
+                return None
+        return kinds.pop() if len(kinds) == 1 else None
+
+
+def outer_looks(tree: Node) -> tuple[list[Look], list[Look]]:
+    """The assertions that every match makes at its start, and at its end."""
+    nodes = tree.nodes if isinstance(tree, Concat) else [tree]
+    ends: tuple[list[Look], list[Look]] = ([], [])
+    for looks, order in zip(ends, (nodes, reversed(nodes)), strict=True):
+        for node in order:
+            if not isinstance(node, Look):
+                break
+            looks.append(node)
+    return ends
+
+
+@cache
+def _engine() -> tuple[Any, Any, Any]:
+    """RE2's own class, since the Python wrapper costs more than a short match does."""
+    import re2
+
+    options = re2.Options()
+    options.encoding = re2.Options.Encoding.LATIN1
+    options.log_errors = False
+    options.max_mem = _MAX_MEMORY
+    return re2._re2.RE2, options, re2._re2.RE2.Anchor.UNANCHORED
+
+
+def _split(count: int, step: int) -> list[int]:
+    return [min(step, count - done) for done in range(0, count, step)]
+
+
+def _nested_count(node: Node) -> int:
+    inner = max([_nested_count(child) for child in children(node)], default=1)
+    return inner * (node.most or node.least or 1) if isinstance(node, Repeat) else inner
+
+
+@lru_cache(maxsize=1024)
+def _byte_class(members: int) -> str:
+    runs = "".join(f"{_BYTES[low]}-{_BYTES[high]}" for low, high in bit_runs(members))
+    return f"[{runs}]" if runs else _NEVER
+
+
+@lru_cache(maxsize=256)
+def _utf8_choices(ranges: Ranges) -> str:
+    return _factored([sequence for low, high in ranges for sequence in _utf8_sequences(low, high)])
+
+
+def _utf8_sequences(low: int, high: int) -> Iterator[tuple[Span, ...]]:
+    """Cut a range until each part is a plain sequence of byte ranges."""
+    cuts = [0x7FF, 0xFFFF]
+    for tail in (0x3F, 0xFFF, 0x3FFFF):
+        if low | tail != high | tail:
+            cuts += [low | tail] if low & tail else []
+            cuts += [(high & ~tail) - 1] if ~high & tail else []
+    cut = next((cut for cut in cuts if low <= cut < high), None)
+    if cut is None:
+        yield tuple(zip(chr(low).encode(), chr(high).encode(), strict=True))
+    else:
+        yield from _utf8_sequences(low, cut)
+        yield from _utf8_sequences(cut + 1, high)
+
+
+def _factored(sequences: list[tuple[Span, ...]]) -> str:
+    """A choice between sorted `sequences`, with common heads and tails said once."""
+    heads_by_tail: dict[str, int] = {}
+    for (low, high), group in groupby(sequences, key=lambda sequence: sequence[0]):
+        rests = [sequence[1:] for sequence in group]
+        tail = f"(?:{_factored(rests)})" if rests[0] else ""
+        heads_by_tail[tail] = heads_by_tail.get(tail, 0) | (2 << high) - (1 << low)
+    return "|".join(_byte_class(heads) + tail for tail, heads in heads_by_tail.items())

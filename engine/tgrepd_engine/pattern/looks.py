@@ -1,0 +1,65 @@
+"""Whether an assertion holds at a position, invalid UTF-8 included."""
+
+from tgrepd_engine.job import Job
+from tgrepd_engine.pattern.charsets import WORD
+from tgrepd_engine.pattern.ranges import contains
+from tgrepd_engine.pattern.tree import Edge, Look
+
+_LINE_FEED, _RETURN = b"\n\r"
+
+
+def character_at(text: bytes, at: int, end: int) -> str:
+    """The character that starts at `at`; empty if the bytes there are not UTF-8."""
+    lead = text[at]
+    width = 1 if lead < 0xC0 else 2 if lead < 0xE0 else 3 if lead < 0xF0 else 4
+    try:
+        return text[at : min(at + width, end)].decode()
+    except UnicodeDecodeError:
+        return ""
+
+
+def holds(look: Look, text: bytes, at: int, end: int, job: Job) -> bool:
+    before = text[at - 1] if at else None
+    after = text[at] if at < end else None
+    match look.edge:
+        case Edge.TEXT_START:
+            return before is None
+        case Edge.TEXT_END:
+            return after is None
+        case Edge.LINE_START:
+            return before in (None, _LINE_FEED)
+        case Edge.LINE_END:
+            return after in (None, _LINE_FEED)
+        case Edge.CRLF_START:
+            return before in (None, _LINE_FEED) or (before == _RETURN and after != _LINE_FEED)
+        case Edge.CRLF_END:
+            return after in (None, _RETURN) or (after == _LINE_FEED and before != _RETURN)
+    lead = at - 1
+    while look.unicode and lead > max(at - 4, 0) and text[lead] & 0xC0 == 0x80:
+        lead -= 1
+    word_before = before is not None and _is_word(text, lead, at, look.unicode, job)
+    word_after = after is not None and _is_word(text, at, end, look.unicode, job)
+    # An assertion that needs no word character fails beside invalid UTF-8, so it never splits a character.
+    match look.edge:
+        case Edge.WORD:
+            return bool(word_before) != bool(word_after)
+        case Edge.NOT_WORD:
+            return word_before is not None and word_before == word_after
+        case Edge.WORD_START:
+            return not word_before and bool(word_after)
+        case Edge.WORD_END:
+            return bool(word_before) and not word_after
+        case Edge.WORD_START_HALF:
+            return word_before is False
+    return word_after is False
+
+
+def _is_word(text: bytes, at: int, end: int, is_unicode: bool, job: Job) -> bool | None:
+    """None where the bytes are not UTF-8."""
+    if text[at] < 0x80 or not is_unicode:
+        return bool(WORD.narrow >> text[at] & 1)
+    character = character_at(text, at, end)
+    if not character:
+        return None
+    job.expect_slow()
+    return contains(WORD.wide, ord(character))

@@ -1,0 +1,210 @@
+"""Finds a pattern in bytes, by the cheapest engine that is exact for it. Engines are built on first use."""
+
+from collections.abc import Iterator
+
+from tgrepd_engine.job import Job
+from tgrepd_engine.pattern import dialect, measure
+from tgrepd_engine.pattern.automaton import Automaton, Span, outer_looks
+from tgrepd_engine.pattern.looks import holds
+from tgrepd_engine.pattern.pike import Pike, Slots
+from tgrepd_engine.pattern.template import expand, parse_template
+from tgrepd_engine.pattern.tree import Literal, Look, Node, descendants
+from tgrepd_engine.pattern.word_set import WordSet, as_word_set
+from tgrepd_protocol.search import SearchParams
+
+# `bytes.find` covers this much in under a millisecond.
+_LITERAL_PIECE = 1 << 19
+# Up to this size, testing a slice for ASCII again is cheaper than remembering the answer.
+_SHORT_TEXT = 4096
+_MATCHES_BETWEEN_CHECKS = 256
+
+
+def compile_pattern(params: SearchParams, job: Job | None = None) -> "Matcher":
+    """Raises `InvalidPattern`. With a `job`, reading a slow pattern can be deferred or cancelled."""
+    parsed = dialect.parse(params, job or Job())
+    if parsed.is_pcre2:
+        from tgrepd_engine.pattern.backtracking import BacktrackingMatcher
+
+        return BacktrackingMatcher(parsed, params)
+    if type(parsed.tree) is Literal:
+        return _LiteralMatcher(parsed, params)
+    if words := as_word_set(parsed.tree):
+        return _WordSetMatcher(parsed, params, words)
+    return RegexMatcher(parsed, params)
+
+
+class Matcher:
+    """Thread-safe. Offsets index `text`; what lies before `start` is context, and `end` ends the text.
+
+    `multiline`: ripgrep would search whole files, because of `-U` and a pattern that can touch a line end.
+    """
+
+    def __init__(self, parsed: dialect.Parsed, params: SearchParams) -> None:
+        self.tree: Node = parsed.tree
+        self.multiline = params.multiline and (parsed.is_pcre2 or measure.touches_line_end(parsed.tree))
+        self._names = parsed.names
+        self._crlf = params.crlf
+        self._pike: Pike | None = None
+
+    def find(self, text: bytes, start: int, end: int, job: Job) -> Span | None:
+        """The leftmost match, and of those the one that the pattern prefers."""
+        raise NotImplementedError
+
+    def matching_lines(self, text: bytes, start: int, end: int, job: Job) -> Iterator[Span]:
+        """Each matching line, with its line end. `start` and `end` lie on line boundaries."""
+        while start < end and (found := self.find(text, start, end, job)):
+            line = _line_around(text, found[0], start, end)
+            yield line
+            start = line[1]
+
+    def spans(self, text: bytes, start: int, end: int, job: Job) -> list[Span]:
+        """All matches, except empty ones that touch the match before."""
+        spans: list[Span] = []
+        previous_end = -1
+        while start <= end and (found := self.find(text, start, end, job)):
+            is_empty = found[0] == found[1]
+            start = found[1] + is_empty
+            if not (is_empty and found[1] == previous_end):
+                spans.append(found)
+                previous_end = found[1]
+                if len(spans) % _MATCHES_BETWEEN_CHECKS == 0:
+                    job.expect_slow()
+                    job.check()
+        return spans
+
+    def replacements(
+        self, text: bytes, start: int, end: int, template: bytes, job: Job
+    ) -> list[tuple[int, int, bytes]]:
+        """The spans, each with `template` after `$1` and `${name}` are filled in."""
+        parts = parse_template(template, self._names)
+        needs_groups = any(isinstance(part, int) and part > 0 for part in parts)
+        replaced = []
+        for span in self.spans(text, start, end, job):
+            job.check()
+            slots = self._groups(text, start, span, end, job) if needs_groups else dict(enumerate(span))
+            replaced.append((*span, expand(parts, text, slots)))
+            start = span[1] + (span[0] == span[1])
+        return replaced
+
+    def _groups(self, text: bytes, start: int, span: Span, end: int, job: Job) -> Slots:
+        """The groups of `span`, which a search from `start` found."""
+        return self._step_through(text, span[0], span[0], end, job) or {}
+
+    def _step_through(self, text: bytes, first: int, last: int, end: int, job: Job) -> Slots | None:
+        if self._pike is None:
+            self._pike = Pike(self.tree, job)
+        return self._pike.search(text, first, last, end, job)
+
+
+class _LiteralMatcher(Matcher):
+    def find(self, text: bytes, start: int, end: int, job: Job) -> Span | None:
+        assert isinstance(self.tree, Literal)
+        needle = self.tree.data
+        while (at := text.find(needle, start, min(start + _LITERAL_PIECE + len(needle), end))) < 0:
+            start += _LITERAL_PIECE
+            if start >= end:
+                return None
+            job.expect_slow()
+            job.check()
+        return at, at + len(needle)
+
+
+class _WordSetMatcher(Matcher):
+    def __init__(self, parsed: dialect.Parsed, params: SearchParams, words: WordSet) -> None:
+        super().__init__(parsed, params)
+        self._words = words
+
+    def find(self, text: bytes, start: int, end: int, job: Job) -> Span | None:
+        return self._words.find(text, start, end, job)
+
+    def _groups(self, text: bytes, start: int, span: Span, end: int, job: Job) -> Slots:
+        return dict(enumerate(span))
+
+
+class RegexMatcher(Matcher):
+    """RE2 finds each match. Where its program is not exact, `_settle` has the last word."""
+
+    # Class-level defaults keep construction cheap; each is replaced whole, so threads may race.
+    _long_text: tuple[bytes, bool] = (b"", True)
+    _isolates_lines: bool | None = None
+
+    def __init__(self, parsed: dialect.Parsed, params: SearchParams) -> None:
+        super().__init__(parsed, params)
+        self._automata: dict[bool, Automaton] = {}
+
+    def find(self, text: bytes, start: int, end: int, job: Job) -> Span | None:
+        automaton = self._automaton(self._is_ascii(text, start, end), job)
+        found = automaton.search(text if end == len(text) else memoryview(text)[:end], start, end, job)
+        if found is None or automaton.exact:
+            return found
+        return self._settle(automaton, text, start, found, end, job)
+
+    def matching_lines(self, text: bytes, start: int, end: int, job: Job) -> Iterator[Span]:
+        piece_size = _SHORT_TEXT
+        while start < end:
+            job.check()
+            stop = text.find(b"\n", min(start + piece_size, end - 1), end) + 1 or end
+            automaton = self._automaton(text[start:stop].isascii(), job)
+            piece_size = automaton.piece_size
+            # Without its last line end, so that no match is found at the start of the next piece.
+            last = stop - (text[stop - 1] == 0x0A)
+            view = text if end == len(text) else memoryview(text)[:end]
+            while start <= last and (found := automaton.search(view, start, last, job)):
+                line = _line_around(text, found[0], start, stop)
+                if automaton.exact or self._line_matches(text, *line, job):
+                    yield line
+                start = line[1] + (line[1] == stop)
+            start = stop
+
+    def _line_matches(self, text: bytes, start: int, end: int, job: Job) -> bool:
+        job.check()
+        if self._isolates_lines is None:
+            looks = (node for node in descendants(self.tree) if isinstance(node, Look))
+            self._isolates_lines = any(look.edge in measure.TEXT_EDGES for look in looks)
+        if self._isolates_lines:
+            line = text[start:end]
+            if line.endswith(b"\n"):
+                line = line[:-1].removesuffix(b"\r") if self._crlf else line[:-1]
+            return self.find(line, 0, len(line), job) is not None
+        found = self.find(text, start, end, job)
+        return found is not None and (found[0] < end or text[end - 1] != 0x0A)
+
+    def _settle(
+        self, automaton: Automaton, text: bytes, start: int, suspect: Span, end: int, job: Job
+    ) -> Span | None:
+        """The first true match. None starts before `suspect`, which a search from `start` found."""
+        opening, closing = outer_looks(self.tree)
+        found: Span | None = suspect
+        while found:
+            first, last = found
+            if (
+                automaton.exact_inside
+                and all(holds(look, text, first, end, job) for look in opening)
+                and all(holds(look, text, last, end, job) for look in closing)
+            ):
+                return found
+            if slots := self._step_through(text, first, last, end, job):
+                return slots[0], slots[1]
+            job.check()
+            found = automaton.search(memoryview(text)[:end], last + 1, end, job) if last < end else None
+        return None
+
+    def _automaton(self, ascii_only: bool, job: Job) -> Automaton:
+        automaton = self._automata.get(ascii_only)
+        if automaton is None:
+            automaton = Automaton(self.tree, job, ascii_only=ascii_only, by_line=not self.multiline)
+            self._automata[ascii_only] = automaton
+        return automaton
+
+    def _is_ascii(self, text: bytes, start: int, end: int) -> bool:
+        """Whether the range and the byte before it are ASCII. May say no for a part of a long text."""
+        if end - start <= _SHORT_TEXT:
+            return text[start and start - 1 : end].isascii()
+        known = self._long_text
+        if known[0] is not text:
+            known = self._long_text = (text, text.isascii())
+        return known[1]
+
+
+def _line_around(text: bytes, at: int, start: int, end: int) -> Span:
+    return text.rfind(b"\n", start, at) + 1 or start, text.find(b"\n", at, end) + 1 or end
