@@ -3,15 +3,12 @@
 A server is only asked for its list of tools. It runs with no network, an empty home and dummy credentials.
 """
 
-import asyncio
 import subprocess
 import sys
 from pathlib import Path
 from typing import NamedTuple
 
-from mcp import ClientSession, StdioServerParameters, stdio_client
-
-from support.harness import Harness
+from support.harness import Harness, insert
 
 
 class Server(NamedTuple):
@@ -48,7 +45,8 @@ SERVERS = {
     "git": Server("pypi", "mcp-server-git==2026.10.19", "mcp-server-git"),
     "time": Server("pypi", "mcp-server-time==2026.10.19", "mcp-server-time"),
 }
-PROGRAM_FOLDERS = {"npm": "node_modules/.bin", "pypi": "python/bin"}
+NO_NETWORK = ("--map-root-user", "--net")
+PROGRAMS = {"npm": "node_modules/.bin", "pypi": "python/bin"}
 
 
 def install(folder: Path) -> None:
@@ -75,44 +73,38 @@ def install(folder: Path) -> None:
     stamp.write_text(wanted)
 
 
-async def list_tools(name: str, folder: Path, home: Path) -> list[dict]:
-    server = SERVERS[name]
-    program = folder / PROGRAM_FOLDERS[server.registry] / server.program
-    launch = StdioServerParameters(
-        command="unshare",
-        args=["--map-root-user", "--net", str(program), *server.arguments],
-        env={"HOME": str(home), "PYTHONPATH": str(folder / "python")}
-        | dict.fromkeys(server.credentials, "dummy"),
-        cwd=home,
-    )
-    async with stdio_client(launch) as streams, ClientSession(*streams) as session:
-        await session.initialize()
-        tools = (await session.list_tools()).tools
-    return [
-        {
-            "name": f"mcp__{name}__{tool.name}",
-            "description": tool.description,
-            "parameters": tool.input_schema,
-        }
-        for tool in tools
-    ]
-
-
-def server_tools(folder: Path, scratch: Path) -> list[dict]:
-    """Named as the harness's MCP client names them."""
+def server_rows(folder: Path) -> list[dict]:
+    """Patch entries that connect the harness to every server."""
     install(folder)
     return [
-        tool
-        for name in SERVERS
-        for tool in asyncio.run(asyncio.wait_for(list_tools(name, folder, scratch), timeout=120))
+        insert(
+            f"mcp-{name}",
+            "@deepseek-ai/dsh-mcp-client",
+            {
+                "transport": "stdio",
+                "serverName": name,
+                "command": "unshare",
+                "args": [
+                    *NO_NETWORK,
+                    str(folder / PROGRAMS[server.registry] / server.program),
+                    *server.arguments,
+                ],
+                "env": {"PYTHONPATH": str(folder / "python")} | dict.fromkeys(server.credentials, "dummy"),
+                "failOnStartupError": True,
+            },
+        )
+        for name, server in SERVERS.items()
     ]
 
 
-def harness_tools(scratch: Path) -> list[dict]:
-    """What the model is offered in the `sdk` profile."""
-    with Harness(scratch, scratch / "stock") as harness:
-        offered = harness.run().tools().values()
+def read_catalogue(scratch: Path, rows: list[dict]) -> list[dict]:
+    """Every tool that the harness offers its model."""
+    with Harness(scratch, scratch / "stock", rows) as harness:
+        offered = harness.run().tools()
+    for server in SERVERS:
+        if not any(name.startswith(f"mcp__{server}__") for name in offered):
+            sys.exit(f"the {server} server listed no tools")
     return [
-        {"name": tool["name"], "description": tool["description"], "parameters": tool["input_schema"]}
-        for tool in offered
+        {"name": name, "description": tool["description"], "parameters": tool["input_schema"]}
+        for name, tool in offered.items()
     ]

@@ -29,8 +29,8 @@ from tgrepd_toolsearch.providers import Provider, ProviderError, Vectors
 from tgrepd_toolsearch.semantic import SemanticIndex
 from tgrepd_toolsearch.text import read_tool, well_formed
 
-# The share of a hybrid score that comes from embeddings.
-SEMANTIC_WEIGHT = 0.5
+# The share of a hybrid score that comes from embeddings; chosen on the benchmark's tuning half.
+SEMANTIC_WEIGHT = 0.75
 
 
 class ToolIndex:

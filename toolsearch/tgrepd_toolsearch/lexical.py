@@ -1,6 +1,6 @@
 """BM25 over the tools' words."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import bm25s
 import numpy as np
@@ -8,16 +8,31 @@ import Stemmer
 from bm25s.stopwords import STOPWORDS_EN
 from numpy.typing import NDArray
 
-from tgrepd_toolsearch.text import ToolText, words
+from tgrepd_toolsearch.text import WORD, ToolText, words
+
+# How many times a word of the name counts; chosen on the benchmark's tuning half.
+NAME_WEIGHT = 3
 
 _STOPWORDS = frozenset(STOPWORDS_EN)
+# Short forms that agents write and descriptions spell out. No stemmer joins them.
+_ABBREVIATIONS = {
+    "db": "database",
+    "dir": "directory",
+    "k8s": "kubernetes",
+    "pr": "pull request",
+    "prs": "pull request",
+    "repo": "repository",
+    "repos": "repository",
+}
 
 
 class LexicalIndex:
     def __init__(self, tools: Sequence[ToolText]) -> None:
         self._size = len(tools)
         documents = [
-            terms(f"{tool.server} {tool.bare_name} {tool.description} {tool.parameters}") for tool in tools
+            _terms(f"{tool.server} {tool.bare_name}") * NAME_WEIGHT
+            + _terms(f"{tool.description} {tool.parameters}")
+            for tool in tools
         ]
         self._bm25 = None
         if any(documents):
@@ -26,13 +41,21 @@ class LexicalIndex:
 
     def scores(self, query: str) -> NDArray[np.float32]:
         """One score per tool; zero where it shares no term with the query."""
-        total = np.zeros(self._size, np.float32)
-        if self._bm25 and (wanted := terms(query)):
-            total += self._bm25.get_scores(wanted)
-        return total
+        if self._bm25 and (wanted := _terms(query)):
+            return np.asarray(self._bm25.get_scores(wanted))
+        return np.zeros(self._size, np.float32)
 
 
-def terms(text: str) -> list[str]:
+def _terms(text: str) -> list[str]:
     # A stemmer must not be shared between threads, and is cheap to make.
     stemmer = Stemmer.Stemmer("english", 0)
-    return list(stemmer.stemWords([word for word in words(text) if word not in _STOPWORDS]))
+    return list(stemmer.stemWords([word for word in _spellings(text) if word not in _STOPWORDS]))
+
+
+def _spellings(text: str) -> Iterator[str]:
+    """A camel-case word counts whole as well as in parts, so that "github" finds "GitHub"."""
+    for word in WORD.findall(text):
+        whole = word.casefold()
+        yield from _ABBREVIATIONS.get(whole, whole).split()
+        if word != whole and whole not in _ABBREVIATIONS and len(parts := words(word)) > 1:
+            yield from (spelt for part in parts for spelt in _ABBREVIATIONS.get(part, part).split())

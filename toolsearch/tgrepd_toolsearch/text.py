@@ -11,7 +11,7 @@ SUMMARY_CHARACTERS = 160
 
 _MCP_PREFIX = re.compile(r"mcp__(.+?)__(?=.)")
 _CAMEL_HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
-_WORD = re.compile(r"[^\W_]+")
+WORD = re.compile(r"[^\W_]+")
 
 
 class ToolText(NamedTuple):
@@ -51,7 +51,7 @@ def read_tool(tool: ToolDefinition) -> ToolText:
 
 def words(text: str) -> list[str]:
     """Lower-case words, with `snake_case`, `kebab-case` and `camelCase` taken apart."""
-    return _WORD.findall(_CAMEL_HUMP.sub(" ", text).casefold())
+    return WORD.findall(_CAMEL_HUMP.sub(" ", text).casefold())
 
 
 def well_formed(text: str) -> str:
