@@ -1,0 +1,188 @@
+"""Keeps a workspace indexed, saved and fresh.
+
+Requests use the index only while the background thread is healthy. Until it has listed the tree, and
+after it fails, they scan.
+"""
+
+import os
+import threading
+import time
+from contextlib import closing
+from typing import Any
+
+from structlog.typing import FilteringBoundLogger
+
+from tgrepd_daemon.watch import make_watcher
+from tgrepd_daemon.watch.watcher import Place, Watcher
+from tgrepd_engine.job import Job
+from tgrepd_engine.source import Source
+from tgrepd_engine.workspace import IndexSettings
+from tgrepd_protocol.errors import Cancelled, TgrepdError
+
+NEVER = float("inf")
+# Changes gather for this long before they are indexed. Searches scan them meanwhile.
+DEBOUNCE_SECONDS = 0.3
+SAVE_SECONDS = 300.0
+RECONCILE_SECONDS = 300.0
+# A large tree is reconciled less often, so that it takes at most this share of a core.
+RECONCILE_SHARE = 0.0005
+RETRY_SECONDS = 10.0
+_STOP_SECONDS = 5
+
+
+class RootGone(TgrepdError):
+    """The root was deleted, moved or replaced."""
+
+
+class Keeper:
+    def __init__(
+        self,
+        root: bytes,
+        state: bytes | None,
+        settings: IndexSettings,
+        *,
+        watch_mode: str,
+        poll_interval: float,
+        max_cpu: int,
+        log: FilteringBoundLogger,
+    ) -> None:
+        self._scan = Source(
+            root,
+            confined=True,
+            exclude=settings.exclude,
+            max_filesize=settings.max_filesize,
+            no_ignore=settings.no_ignore,
+            state=state,
+        )
+        self._place = Place(self._scan.root, state and os.path.realpath(state), settings, log)
+        self._mode, self._poll_interval, self._log = watch_mode, poll_interval, log
+        self._cores = (os.cpu_count() or 1) * max_cpu / 100
+        # While it is open, no new directory can be given the root's inode number.
+        self._root_descriptor = os.open(root, os.O_RDONLY | os.O_DIRECTORY)
+        self._root_identity = os.fstat(self._root_descriptor)
+        self._changed, self._stopping = threading.Event(), threading.Event()
+        self._job = Job()
+        self._watcher = make_watcher(watch_mode, self._place, self._note_change)
+        self._ready: Watcher | None = None
+        self._thread = threading.Thread(target=self._run, name="keeper", daemon=True)
+        self._report: dict[str, Any] = {"last_reconcile": None, "index_error": None, "save_error": None}
+        self.building = True
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def stop(self) -> None:
+        watcher = self._ready
+        self._job.cancel()
+        self._stopping.set()
+        self._changed.set()
+        self._thread.join(_STOP_SECONDS)
+        if watcher and self._root_is_in_place():
+            self._save(watcher)
+        os.close(self._root_descriptor)
+
+    def fresh_source(self, job: Job) -> Source:
+        if not self._root_is_in_place():
+            raise RootGone("the workspace was deleted, moved or replaced")
+        watcher = self._ready
+        if watcher is None:
+            return self._scan
+        watcher.settle(job)
+        return watcher.workspace.view(job)
+
+    def reload(self, job: Job) -> None:
+        """Reconcile now: compare every file with the disk, whatever the events said."""
+        job.expect_slow()
+        if watcher := self._ready:
+            watcher.workspace.sweep([b""], job)
+            self._report["last_reconcile"] = time.time()
+            self._note_change()
+
+    def status(self) -> dict[str, Any]:
+        status = {**self._watcher.workspace.status(), **self._watcher.status(), **self._report}
+        status["indexing"] = self.building or (status["indexing"] and not status["index_error"])
+        return status
+
+    def _root_is_in_place(self) -> bool:
+        try:
+            return os.path.samestat(os.lstat(self._place.root), self._root_identity)
+        except OSError:
+            return False
+
+    def _note_change(self) -> None:
+        if not self._changed.is_set():
+            self._changed.set()
+
+    def _run(self) -> None:
+        patience = RETRY_SECONDS
+        while True:
+            with closing(self._watcher):
+                try:
+                    self._keep(self._watcher)
+                except Cancelled:
+                    return
+                except Exception as error:
+                    self._report["index_error"] = f"indexing failed with {type(error).__name__}; scanning"
+                    self._log.exception("indexing failed")
+                finally:
+                    self._ready, self.building = None, False
+            if self._stopping.wait(patience):
+                return
+            patience *= 2
+            self._watcher = make_watcher(self._mode, self._place, self._note_change)
+
+    def _keep(self, watcher: Watcher) -> None:
+        """Open the workspace, then do each chore when it is due."""
+        job, began = self._job, time.monotonic()
+        watcher.workspace.open(job)
+        self._ready = watcher
+        self._report.update(last_reconcile=time.time(), index_error=None)
+        now = time.monotonic()
+        index_at = tend_at = now
+        save_at, reconcile_at = NEVER, now + self._reconcile_pause(0)
+        while True:
+            job.check()
+            now, used = time.monotonic(), time.process_time()
+            if self._changed.is_set() and index_at > now + DEBOUNCE_SECONDS:
+                index_at = now + DEBOUNCE_SECONDS
+            if now >= tend_at:
+                watcher.tend(job)
+                tend_at = now + watcher.tend_interval
+            elif now >= reconcile_at:
+                spent = time.thread_time()
+                self.reload(job)
+                reconcile_at = time.monotonic() + self._reconcile_pause(time.thread_time() - spent)
+            elif now >= save_at:
+                self._save(watcher)
+                save_at = NEVER
+            elif now >= index_at:
+                if self._changed.is_set():
+                    self._changed.clear()
+                    tend_at = now
+                pause = watcher.workspace.catch_up(job)
+                index_at = NEVER if pause is None else time.monotonic() + pause
+                save_at = min(save_at, now + SAVE_SECONDS)
+                if self.building and (pause != 0 or not watcher.workspace.status()["indexing"]):
+                    self._log.info("indexed", seconds=round(time.monotonic() - began, 3))
+                    self._save(watcher)
+                    self.building = False
+            else:
+                # Once indexing is due anyway, further changes need not wake us.
+                alarm = self._stopping if self._changed.is_set() else self._changed
+                due = min(tend_at, reconcile_at, save_at, index_at)
+                alarm.wait(None if due == NEVER else due - now)
+                continue
+            self._stopping.wait((time.process_time() - used) / self._cores - (time.monotonic() - now))
+
+    def _reconcile_pause(self, cost: float) -> float:
+        usual = max(RECONCILE_SECONDS, cost / RECONCILE_SHARE)
+        return {"poll": self._poll_interval, "none": NEVER}.get(self._mode, usual)
+
+    def _save(self, watcher: Watcher) -> None:
+        """The saved index only speeds up the next start, so failing to write it harms no answer."""
+        try:
+            watcher.workspace.save()
+            self._report["save_error"] = None
+        except OSError as error:
+            self._report["save_error"] = error.strerror or str(error)
+            self._log.warning("the index was not saved", reason=self._report["save_error"])
