@@ -1,0 +1,178 @@
+"""`-P`: RE2 narrows the text as usual, and the `regex` module settles what needs backtracking."""
+
+import math
+import time
+from typing import Any, NamedTuple
+
+import regex
+
+from tgrepd_engine.job import Job
+from tgrepd_engine.pattern.automaton import Automaton, Span
+from tgrepd_engine.pattern.dialect import Parsed
+from tgrepd_engine.pattern.matcher import RegexMatcher
+from tgrepd_engine.pattern.pcre2 import MAX_LOOK_BEHIND, WORD_EXPRESSION
+from tgrepd_engine.pattern.pike import Slots
+from tgrepd_engine.pattern.ranges import bit_runs
+from tgrepd_engine.pattern.tree import (
+    Alternate,
+    Atomic,
+    Backreference,
+    Capture,
+    Chars,
+    Concat,
+    Edge,
+    Literal,
+    Look,
+    LookAround,
+    Node,
+    Repeat,
+)
+from tgrepd_protocol.errors import InvalidPattern, TimedOut
+from tgrepd_protocol.search import SearchParams
+
+# `regex` cannot be interrupted, only given a timeout. A search that overruns is begun again with twice the
+# time, after a look at the job. The overruns of one request may add up to the limit.
+FIRST_TIMEOUT_SECONDS = 0.05
+MAX_OVERRUN_SECONDS = 10.0
+
+_LOOKS = {
+    Edge.TEXT_START: r"\A",
+    Edge.TEXT_END: r"\Z",
+    Edge.LINE_START: r"(?:\A|(?<=\n)(?!\Z))",
+    Edge.LINE_END: r"(?![^\n])",
+    Edge.CRLF_START: r"(?:\A|(?<=[\r\n])(?!\Z))",
+    Edge.CRLF_END: r"(?![^\r\n])",
+    Edge.WORD: r"(?:(?<!{word})(?={word})|(?<={word})(?!{word}))",
+    Edge.NOT_WORD: r"(?:(?<={word})(?={word})|(?<!{word})(?!{word}))",
+    Edge.WORD_START_HALF: r"(?<!{word})",
+    Edge.WORD_END_HALF: r"(?!{word})",
+}
+
+
+class _Decoded(NamedTuple):
+    """A stretch of `text` as a string, and one place in both. Invalid bytes become lone surrogates."""
+
+    text: bytes
+    end: int
+    string: str
+    byte: int
+    character: int
+
+    def moved_to(self, byte: int) -> "_Decoded":
+        passed = self.text[self.byte : byte].decode(errors="surrogateescape")
+        return self._replace(byte=byte, character=self.character + len(passed))
+
+    def offset(self, character: int) -> int:
+        low, high = sorted((self.character, character))
+        distance = len(self.string[low:high].encode(errors="surrogateescape"))
+        return self.byte + (distance if character >= self.character else -distance)
+
+
+class BacktrackingMatcher(RegexMatcher):
+    _isolates_lines = True
+
+    def __init__(self, parsed: Parsed, params: SearchParams) -> None:
+        super().__init__(parsed, params)
+        self._checks_every_line = params.crlf
+        self._is_unicode = not params.no_unicode
+        self._programs: dict[bool, Any] = {}
+        self._decoded = _Decoded(b"", 0, "", 0, 0)
+        self._overrun = 0.0
+
+    def find(self, text: bytes, start: int, end: int, job: Job) -> Span | None:
+        while self._is_unicode and start < end and text[start] & 0xC0 == 0x80:
+            start += 1
+        return super().find(text, start, end, job)
+
+    def _settle(
+        self, automaton: Automaton, text: bytes, start: int, suspect: Span, end: int, job: Job
+    ) -> Span | None:
+        slots = self._backtrack(text, max(start, suspect[0]), end, job)
+        return (slots[0], slots[1]) if slots else None
+
+    def _groups(self, text: bytes, start: int, span: Span, end: int, job: Job) -> Slots:
+        slots = self._backtrack(text, start, end, job)
+        if slots and (slots[0], slots[1]) != span:
+            # That was an empty match which touches the one before, and is not reported.
+            slots = self._backtrack(text, start + 1, end, job)
+        return slots
+
+    def _backtrack(self, text: bytes, start: int, end: int, job: Job) -> Slots:
+        job.expect_slow()
+        context = max(start - MAX_LOOK_BEHIND - 4, 0)
+        if not self._is_unicode or self._is_ascii(text, context, end):
+            found = self._search(self._program(decoded=False), text, start, end, job)
+            return _slots(found)
+        while start < end and text[start] & 0xC0 == 0x80:
+            start += 1
+        decoded = self._decoded
+        if decoded.text is not text or decoded.end != end or decoded.byte > start:
+            decoded = _Decoded(text, end, text[context:end].decode(errors="surrogateescape"), context, 0)
+        decoded = self._decoded = decoded.moved_to(start)
+        found = self._search(self._program(decoded=True), decoded.string, decoded.character, None, job)
+        return {slot: decoded.offset(character) for slot, character in _slots(found).items()}
+
+    def _search(self, program: Any, subject: bytes | str, start: int, end: int | None, job: Job) -> Any:
+        timeout = FIRST_TIMEOUT_SECONDS
+        while timeout > 0:
+            job.check()
+            try:
+                return program.search(subject, start, end, concurrent=True, timeout=timeout)
+            except TimeoutError:
+                self._overrun += timeout
+                left = math.inf if job.deadline is None else job.deadline - time.monotonic()
+                timeout = min(2 * timeout, MAX_OVERRUN_SECONDS - self._overrun, left)
+            except MemoryError:
+                break
+        job.check()
+        raise TimedOut("the -P pattern backtracks too much, so the search is incomplete")
+
+    def _program(self, *, decoded: bool) -> Any:
+        if decoded not in self._programs:
+            source = _emit(self.tree, decoded)
+            try:
+                self._programs[decoded] = regex.compile(
+                    source if decoded else source.encode(), regex.VERSION0, cache_pattern=False
+                )
+            except (regex.error, RecursionError) as error:
+                raise InvalidPattern(f"the -P pattern cannot be compiled: {error}") from None
+        return self._programs[decoded]
+
+
+def _slots(found: Any) -> Slots:
+    if found is None:
+        return {}
+    spans = {0: found.span()} | {int(name[1:]): found.span(name) for name in found.re.groupindex}
+    return {2 * index + side: span[side] for index, span in spans.items() if span[0] >= 0 for side in (0, 1)}
+
+
+def _emit(node: Node, decoded: bool) -> str:
+    """`node` in the syntax of `regex`, for a string or else for bytes."""
+    match node:
+        case Literal(data):
+            return "".join(map(_escaped, map(ord, data.decode()) if decoded else data))
+        case Chars():
+            ranges = [*bit_runs(node.narrow), *(node.wide if decoded else ())]
+            members = "".join(f"{_escaped(low)}-{_escaped(high)}" for low, high in ranges)
+            return f"[{members}]" if members else "(?!)"
+        case Look(edge):
+            return _LOOKS[edge].format(word=WORD_EXPRESSION if decoded else "[0-9A-Za-z_]")
+        case Concat(nodes):
+            return "".join([_emit(part, decoded) for part in nodes])
+        case Alternate(nodes):
+            return f"(?:{'|'.join([_emit(arm, decoded) for arm in nodes])})" if nodes else "(?!)"
+        case Repeat(body, least, most, greedy):
+            return f"(?:{_emit(body, decoded)}){{{least},{most or ''}}}{'' if greedy else '?'}"
+        case Capture(body, index):
+            return f"(?P<g{index}>{_emit(body, decoded)})"
+        case LookAround(body, behind, negated):
+            return f"(?{'<' * behind}{'!' if negated else '='}{_emit(body, decoded)})"
+        case Atomic(body):
+            return f"(?>{_emit(body, decoded)})"
+        case Backreference(index, ignore_case):
+            return f"(?{'i' * ignore_case}:(?P=g{index}))"
+    return r"\K"
+
+
+def _escaped(point: int) -> str:
+    return rf"\x{point:02x}" if point < 0x100 else chr(point)
