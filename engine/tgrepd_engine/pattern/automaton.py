@@ -67,7 +67,9 @@ class Automaton:
         self._loosened: list[Node] = []
         source = self._emit(tree)
         self.exact = not self._loosened
-        self.exact_inside = self.exact or {*map(id, self._loosened)} <= {*map(id, sum(outer_looks(tree), []))}
+        self.exact_inside = self.exact or {id(node) for node in self._loosened} <= {
+            id(look) for looks in outer_looks(tree) for look in looks
+        }
         self.piece_size = max(_PIECE_WORK // self._states, 256)
         self._quick_size = _QUICK_WORK // self._states
         program_type, options, self._unanchored = _engine()
@@ -101,9 +103,7 @@ class Automaton:
 
     def _emit(self, node: Node) -> str:
         if type(node) is Literal:
-            return (
-                node.data.decode() if node.data.isalnum() else "".join([_BYTES[byte] for byte in node.data])
-            )
+            return node.data.decode("latin-1").translate(_BYTES)
         if type(node) is Chars:
             if self._ascii_only or not node.wide:
                 return _byte_class(node.narrow)

@@ -79,11 +79,6 @@ class BacktrackingMatcher(RegexMatcher):
         self._decoded = _Decoded(b"", 0, "", 0, 0)
         self._overrun = 0.0
 
-    def find(self, text: bytes, start: int, end: int, job: Job) -> Span | None:
-        while self._is_unicode and start < end and text[start] & 0xC0 == 0x80:
-            start += 1
-        return super().find(text, start, end, job)
-
     def _settle(
         self, automaton: Automaton, text: bytes, start: int, suspect: Span, end: int, job: Job
     ) -> Span | None:
@@ -103,13 +98,17 @@ class BacktrackingMatcher(RegexMatcher):
         if not self._is_unicode or self._is_ascii(text, context, end):
             found = self._search(self._program(decoded=False), text, start, end, job)
             return _slots(found)
+        program = self._program(decoded=True)
         while start < end and text[start] & 0xC0 == 0x80:
+            # PCRE2 sees invalid bytes on both sides of a place inside a character.
+            if (inside := self._search(program, "\udc80\udc80", 1, None, job)) and inside.end() == 1:
+                return dict.fromkeys(_slots(inside), start)
             start += 1
         decoded = self._decoded
         if decoded.text is not text or decoded.end != end or decoded.byte > start:
             decoded = _Decoded(text, end, text[context:end].decode(errors="surrogateescape"), context, 0)
         decoded = self._decoded = decoded.moved_to(start)
-        found = self._search(self._program(decoded=True), decoded.string, decoded.character, None, job)
+        found = self._search(program, decoded.string, decoded.character, None, job)
         return {slot: decoded.offset(character) for slot, character in _slots(found).items()}
 
     def _search(self, program: Any, subject: bytes | str, start: int, end: int | None, job: Job) -> Any:

@@ -33,11 +33,13 @@ class ClassReader(Reader):
         if letter in self.controls:
             return self.controls[letter]
         if letter.isascii() and (shorthand := self.shorthands.get(letter.lower())):
-            chars = shorthand if "u" in self.flags else Chars(shorthand.narrow)
-            return self.negated_if(letter.isupper(), chars)
+            return self.negated_if(letter.isupper(), self.shorthand(shorthand))
         if letter in "pP":
             return self.negated_if(letter == "P", self.property(start))
         return self.other_escape(letter, start)
+
+    def shorthand(self, chars: Chars) -> Chars:
+        return chars if "u" in self.flags else Chars(chars.narrow)
 
     def other_escape(self, letter: str, start: int) -> Member:
         if letter in _HEX_DIGITS:

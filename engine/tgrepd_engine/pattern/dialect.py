@@ -133,7 +133,7 @@ def _bounded(tree: Node, params: SearchParams) -> Node:
 
 
 def _without_controls(tree: Node, forbidden: str) -> Node:
-    """Refuse a literal that can never match. A choice of single characters is a class, which just loses it."""
+    """Refuse a literal that can never match. A choice of single characters is a class, and loses it."""
     line_ends = [Literal(end.encode()) for end in forbidden if end != "\0"]
     in_classes: set[int] = set()
     for node in descendants(tree):

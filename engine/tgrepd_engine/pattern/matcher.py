@@ -127,6 +127,7 @@ class RegexMatcher(Matcher):
     # Class-level defaults keep construction cheap; each is replaced whole, so threads may race.
     _long_text: tuple[bytes, bool] = (b"", True)
     _isolates_lines: bool | None = None
+    _checks_every_line = False
 
     def __init__(self, parsed: dialect.Parsed, params: SearchParams) -> None:
         super().__init__(parsed, params)
@@ -151,7 +152,7 @@ class RegexMatcher(Matcher):
             view = text if end == len(text) else memoryview(text)[:end]
             while start <= last and (found := automaton.search(view, start, last, job)):
                 line = _line_around(text, found[0], start, stop)
-                if automaton.exact or self._line_matches(text, *line, job):
+                if (automaton.exact and not self._checks_every_line) or self._line_matches(text, *line, job):
                     yield line
                 start = line[1] + (line[1] == stop)
             start = stop

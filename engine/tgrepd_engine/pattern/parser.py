@@ -33,12 +33,13 @@ Wrap = Callable[[Node], Node]
 class Group:
     """A group that is still open. Heights count levels of nesting."""
 
-    __slots__ = ("arms", "height", "items", "last_height", "outer_flags", "start", "wrap")
+    __slots__ = ("arms", "capture", "height", "items", "last_height", "outer_flags", "start", "wrap")
 
     def __init__(self, start: int, outer_flags: Flags, wrap: Wrap | None) -> None:
         self.start = start
         self.outer_flags = outer_flags
         self.wrap = wrap
+        self.capture: int | None = None
         self.arms: list[Node] = []
         self.items: list[Node] = []
         self.height = 0
@@ -78,8 +79,9 @@ class Parser(ClassReader):
         self.groups = [Group(0, flags, None)]
         self.capture_count = 0
         self.names: dict[str, int] = {}
-        # Whether the tree may be much larger than the source, and whether a literal may hold a line end or NUL.
+        # Whether the tree may be much larger than the source.
         self.has_counts = False
+        # Whether a literal may hold a line end or NUL.
         self.has_controls = not source.isprintable()
 
     def parse(self) -> Node:
@@ -191,6 +193,7 @@ class Parser(ClassReader):
         if name is not None and self.names.setdefault(name, index) != index:
             raise self.error("duplicate capture group name", self.at - 1 - len(name), self.at - 1)
         self.push(start, lambda node: Capture(node, index, name))
+        self.groups[-1].capture = index
 
     def group_name(self, closer: str) -> str:
         name = self.take_match(_GROUP_NAME)
@@ -279,7 +282,7 @@ class Parser(ClassReader):
             self.at += 1
         if seen.endswith("-"):
             raise self.error("dangling flag negation operator", self.at - 1)
-        if not seen:
+        if not seen and letter == ")":
             raise self.error("repetition operator missing expression", self.at - 1)
         enabled, _, disabled = seen.partition("-")
         return self.flags.union(enabled).difference(disabled)

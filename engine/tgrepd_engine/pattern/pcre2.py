@@ -104,8 +104,7 @@ class Pcre2Parser(Parser):
         elif self.take("N"):
             group.add(charsets.everything_but(self.line_breaks(), "u" in self.flags))
         elif self.take("R"):
-            vertical = _VERTICAL if "u" in self.flags else Chars(_VERTICAL.narrow | 1 << 0x85)
-            group.add(Atomic(Alternate([self.literal("\r\n"), self.leaf(vertical)])))
+            group.add(Atomic(Alternate([self.literal("\r\n"), self.leaf(self._in_mode(_VERTICAL))])))
         elif self.take("Z"):
             group.add(self._before_last_line_end())
             group.last_height = None
@@ -143,12 +142,13 @@ class Pcre2Parser(Parser):
     def property(self, start: int) -> Chars:
         text = self.braced(start) if self.take("{") else self.next_character(start)
         name, _, value = text.removeprefix("^").replace(":", "=").lower().partition("=")
-        if "u" not in self.flags:
-            raise self.error("Unicode properties are not supported with --no-unicode", start)
         if "i" in self.flags and name in ("ll", "lt", "lu"):
             name = "l&"
         chars = _OWN_PROPERTIES.get(name) or self.find_property(name, value or None, "scx", start)
-        return self.negated_if(text.startswith("^"), chars)
+        return self.negated_if(text.startswith("^"), self._in_mode(chars))
+
+    def shorthand(self, chars: Chars) -> Chars:
+        return self._in_mode(chars) if chars in (_BLANK, _VERTICAL) else super().shorthand(chars)
 
     def bracketed(self, depth: int) -> Chars:
         start = self.at
@@ -232,7 +232,13 @@ class Pcre2Parser(Parser):
         chars = _UNICODE_POSIX[posix[2]]
         if "i" in self.flags and posix[2] in ("lower", "upper"):
             chars = _CASED
-        return self.negated_if(bool(posix[1]), chars if "u" in self.flags else Chars(chars.narrow))
+        return self.negated_if(bool(posix[1]), super().shorthand(chars))
+
+    def _in_mode(self, chars: Chars) -> Chars:
+        """Outside Unicode mode, PCRE2 takes each byte for a Latin-1 character."""
+        if "u" in self.flags:
+            return chars
+        return Chars(chars.narrow | sum(charsets.bit_span(low, min(high, 0xFF)) for low, high in chars.wide))
 
     def _numbered(self, number: int, start: int) -> Member:
         if number < 0x80 or "u" in self.flags:

@@ -87,7 +87,7 @@ class Alternate:
 
 
 class Backtracking:
-    """Base of what only `-P` can say. The planner assumes that one may match any text, unless `zero_width`."""
+    """Base of what only `-P` can say. To the planner one may match any text, unless `zero_width`."""
 
     zero_width = False
 

@@ -87,7 +87,7 @@ def wide_members(expression: str) -> Ranges:
 
 @lru_cache(maxsize=4096)
 def case_partners(ranges: Ranges) -> Ranges:
-    """The characters, ASCII included, that simple case folding makes equal to one of the multi-byte `ranges`."""
+    """The characters that simple case folding makes equal to one of the multi-byte `ranges`."""
     import regex
 
     members = "".join(f"{chr(low)}-{chr(high)}" for low, high in without(ranges, _TURKISH + _newer()))
