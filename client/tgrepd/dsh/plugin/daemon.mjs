@@ -1,7 +1,7 @@
 // One workspace's tgrepd: its socket when a daemon serves it, a Python process when none can.
 import { execFile } from "node:child_process";
 import { once } from "node:events";
-import { lstat, readFile, realpath } from "node:fs/promises";
+import { lstat, readFile } from "node:fs/promises";
 import { createConnection } from "node:net";
 import { join } from "node:path";
 
@@ -15,6 +15,8 @@ const DEFAULTS = {
   daemonArgs: [],
 };
 const OUTSIDE_ROOT = -32001;
+const STOPPING = -32004;
+const BUSY = -32005;
 const RETRY_START_AFTER_MS = 60000;
 const CLOSE_TIMEOUT_MS = 1500;
 const SECRET_NAME = /KEY|TOKEN|SECRET|PASSWORD/i;
@@ -131,8 +133,9 @@ export class Daemon {
       try {
         return await connection.request(method, params, signal);
       } catch (error) {
-        if (error.code === OUTSIDE_ROOT) break;
-        if (!(error instanceof Disconnected)) throw error;
+        if (error.code === OUTSIDE_ROOT || error.code === BUSY) break;
+        if (error.code === STOPPING) connection.close();
+        else if (!(error instanceof Disconnected)) throw error;
       }
     }
     return this.#python(["call", method, this.#root, "--in-process"], JSON.stringify(params), signal);
@@ -183,17 +186,16 @@ export class Daemon {
     return this.#connection;
   }
 
-  /** Connects to a running daemon. Any doubt about its record is left to `tgrepd start`. */
+  /** Connects to a running daemon of our version. A clone can ship a record, so that never picks the socket. */
   async #attach() {
     const state = join(this.#root, ".tgrepd");
+    const socket = join(state, "serve.sock");
+    const [directory, entry] = await Promise.all([lstat(state), lstat(socket)]);
+    const isPrivate = directory.isDirectory() && directory.uid === process.getuid() && !(directory.mode & 0o077);
+    if (!isPrivate || !entry.isSocket() || entry.uid !== directory.uid) return undefined;
     const record = JSON.parse(await readFile(join(state, "serve.json"), "utf8"));
     const { version } = JSON.parse(await readFile(new URL("package.json", import.meta.url), "utf8"));
-    const owned = await Promise.all([state, record.socket].map((path) => lstat(path)));
-    const trusted =
-      owned.every(({ uid, mode }) => uid === process.getuid() && (mode & 0o077) === 0) &&
-      record.root === (await realpath(this.#root)) &&
-      record.version === version;
-    return trusted ? Connection.open(record) : undefined;
+    return record.version === version ? Connection.open({ socket, pid: record.pid }) : undefined;
   }
 
   async #start() {

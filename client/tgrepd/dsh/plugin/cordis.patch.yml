@@ -1,0 +1,3 @@
+- insert:
+    - id: tgrepd
+      name: dsh-tgrepd

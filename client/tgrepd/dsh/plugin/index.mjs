@@ -1,0 +1,97 @@
+// Takes over `grep` and `glob` for each agent that has them. The tools' logic is in Python.
+import { readFileSync } from "node:fs";
+import { Searches } from "./searches.mjs";
+
+export const name = "tgrepd";
+export const inject = ["tools", "agents"];
+
+// The harness gives programs no types for a schema with bounds. Python still checks them.
+const TOOLS = JSON.parse(readFileSync(new URL("tools.json", import.meta.url), "utf8"), (key, value) =>
+  key === "minimum" || key === "maximum" ? undefined : value,
+);
+
+export function apply(ctx, config) {
+  if (config?.enabled === false) return;
+  const searches = new Searches(ctx, config ?? {});
+  // The harness hands a call's arguments object, and nothing else of the call, to `render`.
+  const answers = new WeakMap();
+  const shadows = new Map();
+  let changing = false;
+
+  function shadowOf(stock, tool) {
+    // A value that another plugin has replaced, perhaps to redact it, must not get our text.
+    const answerFor = (args, value) => {
+      const answer = answers.get(args);
+      return answer?.json === JSON.stringify(value) ? answer : undefined;
+    };
+    return {
+      ...stock,
+      description: tool.description,
+      parameters: tool.input_schema,
+      async execute(args, exec) {
+        const answer = await searches.answer(stock, exec);
+        if (answer.outcome !== "ok") {
+          answers.set(exec, answer);
+          throw new Error(answer.text);
+        }
+        answers.set(args, { ...answer, json: JSON.stringify(answer.value) });
+        return answer.value;
+      },
+      output: {
+        schema: tool.output_schema,
+        render(args, value) {
+          const text = answerFor(args, value)?.text;
+          return text ? [{ type: "text", text }] : stock.output.render(args, value);
+        },
+        presentationMeta: (args, value) =>
+          answerFor(args, value)?.meta ?? stock.output.presentationMeta(args, value),
+      },
+    };
+  }
+
+  function unshadow(agent) {
+    for (const undo of shadows.get(agent) ?? []) undo();
+    shadows.delete(agent);
+  }
+
+  // An agent's own tools escape restrictions, so ours step aside to see what it is allowed now.
+  function shadow(agent) {
+    unshadow(agent);
+    const undos = [];
+    shadows.set(agent, undos);
+    for (const tool of TOOLS) {
+      const stock = ctx.tools.get(tool.name, agent);
+      try {
+        if (stock) undos.push(agent.ctx.tools.register(shadowOf(stock, tool)));
+      } catch (error) {
+        ctx.logger.warn(`tgrepd left ${tool.name} alone for one agent: ${error.message}`);
+      }
+    }
+  }
+
+  // Our own registrations raise tools/change too.
+  function change(agents, action) {
+    if (changing) return;
+    changing = true;
+    try {
+      for (const agent of [...agents]) action(agent);
+    } finally {
+      changing = false;
+    }
+  }
+
+  ctx.on("agent/created", ({ agent }) => change([agent], shadow));
+  ctx.on("agent/disposed", ({ agent }) => change([agent], unshadow));
+  ctx.on("tools/change", () => change(shadows.keys(), shadow));
+  // The harness keeps the code of its own error classes only.
+  ctx.on("tools/execute", async (exec, next) => {
+    const result = await next();
+    const code = answers.get(exec)?.code;
+    return code ? { ...result, error: { ...result.error, info: { name: "SearchError", code } } } : result;
+  });
+  ctx.effect(() => async () => {
+    change(shadows.keys(), unshadow);
+    await searches.close();
+  });
+  change(ctx.agents.list(), shadow);
+}

@@ -1,0 +1,27 @@
+"""`grep` and `glob` for any Python agent harness.
+
+with Toolbox(".") as tools:
+    tools.registry.schemas()  # for the model
+    tools.call("grep", {"pattern": "needle"}).text
+"""
+
+from tgrepd.tools.log import CallLog
+from tgrepd.tools.registry import GLOB, GREP, Registry, Tool, structured
+from tgrepd.tools.toolbox import AsyncToolbox, Guard, Log, Toolbox
+from tgrepd_protocol.tools import Budget, ToolParams, ToolResult
+
+__all__ = [
+    "GLOB",
+    "GREP",
+    "AsyncToolbox",
+    "Budget",
+    "CallLog",
+    "Guard",
+    "Log",
+    "Registry",
+    "Tool",
+    "ToolParams",
+    "ToolResult",
+    "Toolbox",
+    "structured",
+]

@@ -1,0 +1,151 @@
+"""One call, through the parts that surround it: registry, guards, budget, log."""
+
+import asyncio
+import os
+import time
+from collections.abc import Callable, Iterable
+from typing import Any, Self, TypedDict, Unpack
+
+import msgspec
+
+from tgrepd import AsyncClient, Client
+from tgrepd.tools.registry import Registry, Tool
+from tgrepd_protocol.errors import Cancelled, InvalidInput, TgrepdError
+from tgrepd_protocol.tools import Budget, Denied, ToolParams, ToolResult, failure, parse_arguments
+
+# Returns why a call is refused, or None. No answer of one guard overrules another's.
+Guard = Callable[[ToolParams], str | None]
+# Gets each call, its result, and the milliseconds that it took.
+Log = Callable[[ToolParams, ToolResult, float], object]
+Path = str | os.PathLike[str]
+
+
+class Parts(TypedDict, total=False):
+    registry: Registry
+    guards: Iterable[Guard]
+    deny: Iterable[str]
+    confined: bool
+    budget: Budget
+    log: Log | None
+
+
+class _Surroundings:
+    def __init__(
+        self,
+        *,
+        registry: Registry | None = None,
+        guards: Iterable[Guard] = (),
+        deny: Iterable[str] = (),
+        confined: bool = True,
+        budget: Budget | None = None,
+        log: Log | None = None,
+    ) -> None:
+        if isinstance(deny, str):
+            raise TypeError("deny takes a list of globs, not one string")
+        self.registry = registry or Registry()
+        self.guards = list(guards)
+        self.deny = tuple(deny)
+        self.confined = confined
+        self.budget = budget or Budget()
+        self.log = log
+
+    def _describe(self, name: str, arguments: object, cwd: Path | None) -> ToolParams:
+        return ToolParams(
+            name=name,
+            arguments=arguments,
+            cwd=None if cwd is None else os.fspath(cwd),
+            confined=self.confined,
+            deny=self.deny,
+            budget=self.budget,
+        )
+
+    def _admit(self, call: ToolParams) -> tuple[Tool, Any]:
+        """Guards see only valid arguments, and a copy, so that they can refuse a call but not rewrite it."""
+        tool = self.registry[call.name]
+        try:
+            encoded = msgspec.json.encode(call)
+        except (TypeError, ValueError, RecursionError) as error:
+            raise InvalidInput(f"the arguments are not valid JSON: {error}") from None
+        arguments = parse_arguments(call.arguments, tool.arguments)
+        for guard in self.guards:
+            if (reason := guard(msgspec.json.decode(encoded, type=ToolParams))) is not None:
+                raise Denied(reason)
+        return tool, arguments
+
+    def _record(self, call: ToolParams, result: ToolResult, started: float) -> ToolResult:
+        """A result that cannot be logged is withheld."""
+        try:
+            if self.log:
+                self.log(call, result, (time.monotonic() - started) * 1000)
+        except Exception as error:
+            return failure(TgrepdError(f"the call could not be logged: {error}"))
+        return result
+
+
+def _failure(error: Exception) -> ToolResult:
+    return failure(error if isinstance(error, TgrepdError) else TgrepdError(repr(error)))
+
+
+def _keywords(call: ToolParams) -> dict[str, Any]:
+    return {"cwd": call.cwd, "confined": call.confined, "deny": call.deny, "budget": call.budget}
+
+
+class Toolbox(_Surroundings):
+    """The tools of one workspace."""
+
+    def __init__(self, root: Path | None = None, **parts: Unpack[Parts]) -> None:
+        super().__init__(**parts)
+        self._client = Client(root)
+
+    def call(self, name: str, arguments: object, cwd: Path | None = None) -> ToolResult:
+        """Every failure is an outcome. `cwd` is relative to the root, and defaults to it."""
+        started, call = time.monotonic(), self._describe(name, arguments, cwd)
+        try:
+            tool, parsed = self._admit(call)
+            result = (
+                tool.run(parsed, call) if tool.run else self._client.tool(name, arguments, **_keywords(call))
+            )
+        except Exception as error:
+            result = _failure(error)
+        return self._record(call, result, started)
+
+    def close(self) -> None:
+        self._client.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+
+class AsyncToolbox(_Surroundings):
+    """`Toolbox` for asyncio. Cancelling a call's task stops its search, and is logged as `cancelled`."""
+
+    def __init__(self, root: Path | None = None, **parts: Unpack[Parts]) -> None:
+        super().__init__(**parts)
+        self._client = AsyncClient(root)
+
+    async def call(self, name: str, arguments: object, cwd: Path | None = None) -> ToolResult:
+        started, call = time.monotonic(), self._describe(name, arguments, cwd)
+        try:
+            tool, parsed = self._admit(call)
+            if tool.run:
+                result = await asyncio.to_thread(tool.run, parsed, call)
+            else:
+                result = await self._client.tool(name, arguments, **_keywords(call))
+        except asyncio.CancelledError:
+            self._record(call, failure(Cancelled("the call was cancelled")), started)
+            raise
+        except Exception as error:
+            result = _failure(error)
+        return self._record(call, result, started)
+
+    async def close(self) -> None:
+        await self._client.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *error: object) -> None:
+        await self.close()

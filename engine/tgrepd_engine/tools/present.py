@@ -1,0 +1,123 @@
+"""Fits results to a budget, in the words and shapes of DeepSeek Harness's own search tools."""
+
+import os
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Callable, Iterable
+from itertools import groupby
+from operator import attrgetter
+from typing import Any
+
+import msgspec
+
+from tgrepd_protocol.search import Origin, Row
+from tgrepd_protocol.tools import Caveats, Line, Spill, ToolResult
+
+ELLIPSIS = "…"
+MOST_PLACES_NAMED = 5
+
+
+def preview(row: Row, limit: int) -> str:
+    """The line, or `limit` bytes of it that hold the start of its first match."""
+    if row.content_b64 is not None:
+        return "(line is not valid UTF-8)"
+    line = row.content.encode()
+    if len(line) <= limit:
+        return row.content
+    low, high = row.spans[0] if row.spans else (0, 0)
+    if high <= limit or low == 0:
+        return f"{line[:limit].decode(errors='ignore')} (line truncated)"
+    width = max(0, limit - len(ELLIPSIS.encode()))
+    start = min(low - max(0, width - (high - low)) // 2, len(line) - width)
+    return f"{ELLIPSIS}{line[start : start + width].decode(errors='ignore')} (line truncated)"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}" + ("" if number == 1 else "es" if noun.endswith("ch") else "s")
+
+
+def found(shown: int, total: int, noun: str) -> str:
+    return f"Found {f'{shown} of ' if shown < total else ''}{counted(total, noun)}"
+
+
+def listing(rows: list[Row], show: Callable[[str], str], line_bytes: int) -> str:
+    """Each file's path, then `Line 7: a match` and `Line 8- its context`."""
+    parts = []
+    for file, group in groupby(rows, attrgetter("file")):
+        parts.append(f"\n{show(file)}")
+        parts += [
+            f"Line {row.line}{':' if row.type == 'match' else '-'} {preview(row, line_bytes)}"
+            for row in group
+        ]
+    return "\n".join(parts)[1:]
+
+
+def places(rest: Counter[str]) -> list[str]:
+    """A note on where the results that were left out are, one level below what their paths share."""
+    if not rest:
+        return []
+    shared = os.path.commonprefix(list(rest)).rfind("/") + 1  # noqa: RUF071 - cut back to a slash
+    groups: Counter[str] = Counter()
+    for path, count in rest.items():
+        groups[path[: path.find("/", shared) + 1] or path] += count
+    largest = groups.most_common(MOST_PLACES_NAMED)
+    named = [f"{count} in {place}" for place, count in largest]
+    if elsewhere := groups.total() - sum(count for _, count in largest):
+        named.append(f"{elsewhere} elsewhere")
+    return [f"Not shown: {', '.join(named)}."]
+
+
+def spill_label(kept: int, total: int, noun: str, whole: str) -> str:
+    return whole if kept >= total else f"Only the first {kept} of {counted(total, noun)} are"
+
+
+def lines_card(lines: list[Line], total: int, limit: int) -> dict[str, Any]:
+    def files(kept: int) -> list[dict[str, Any]]:
+        return [
+            {"path": path, "matches": [{"lineNumber": line.line_number, "line": line.line} for line in group]}
+            for path, group in groupby(lines[:kept], attrgetter("path"))
+        ]
+
+    return _card("matches", "files", files, len(lines), total, limit)
+
+
+def paths_card(paths: list[str], total: int, limit: int) -> dict[str, Any]:
+    return _card("paths", "paths", lambda kept: paths[:kept], len(paths), total, limit)
+
+
+def _card(
+    shape: str, key: str, first: Callable[[int], object], shown: int, total: int, limit: int
+) -> dict[str, Any]:
+    """A `SearchMeta` with as many of the shown results as fit in `limit` bytes."""
+
+    def card(kept: int) -> dict[str, Any]:
+        return {"shape": shape, key: first(kept), "truncated": kept < total, "total": total}
+
+    def size(kept: int) -> int:
+        return len(msgspec.json.encode(card(kept)))
+
+    whole = card(shown)
+    if len(msgspec.json.encode(whole)) <= limit:
+        return whole
+    # No result takes less than four bytes.
+    return card(bisect_right(range(1, min(shown, limit // 4)), limit, key=size))
+
+
+def answer(
+    paragraphs: Iterable[str],
+    value: msgspec.Struct,
+    meta: dict[str, Any],
+    caveats: Caveats,
+    spill: Spill | None,
+    source: Origin,
+) -> ToolResult:
+    notes = "\n".join(f"({note})" for note in caveats.notes)
+    return ToolResult(
+        outcome="ok",
+        text="\n\n".join(filter(None, [*paragraphs, notes])),
+        value=msgspec.to_builtins(value),
+        meta=meta,
+        caveats=caveats,
+        spill=spill,
+        source=source,
+    )
