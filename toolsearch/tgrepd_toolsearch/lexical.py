@@ -10,8 +10,10 @@ from numpy.typing import NDArray
 
 from tgrepd_toolsearch.text import WORD, ToolText, words
 
-# How many times a word of the name counts; chosen on the benchmark's tuning half.
-NAME_WEIGHT = 3
+# Chosen on the benchmark's tuning half.
+NAME_WEIGHT = 3  # how many times a word of the name counts
+TERM_SATURATION = 1.2  # BM25's k1
+LENGTH_PENALTY = 0.5  # BM25's b
 
 _STOPWORDS = frozenset(STOPWORDS_EN)
 # Short forms that agents write and descriptions spell out. No stemmer joins them.
@@ -36,7 +38,7 @@ class LexicalIndex:
         ]
         self._bm25 = None
         if any(documents):
-            self._bm25 = bm25s.BM25()
+            self._bm25 = bm25s.BM25(k1=TERM_SATURATION, b=LENGTH_PENALTY)
             self._bm25.index(documents, show_progress=False)
 
     def scores(self, query: str) -> NDArray[np.float32]:
