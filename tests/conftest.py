@@ -1,14 +1,44 @@
 import os
 import shutil
 import subprocess
+import tempfile
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+from support.daemons import Daemons
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    """Tests, and what they start, see an empty home directory: no settings of tgrepd, ripgrep or git."""
+    home = tempfile.TemporaryDirectory(prefix="tgrepd-home-")
+    config.add_cleanup(home.cleanup)
+    os.environ.setdefault("XDG_CACHE_HOME", os.path.expanduser("~/.cache"))
+    for name in list(os.environ):
+        if name.startswith(("TGREPD_", "GIT_", "RIPGREP_")) or name in ("XDG_CONFIG_HOME", "NO_COLOR"):
+            del os.environ[name]
+    # A test that wants a client to start a daemon says so, through `daemons.adopt`.
+    os.environ.update(HOME=home.name, GIT_CONFIG_SYSTEM=os.devnull, TGREPD_AUTOSTART="0")
+
+
+def pytest_sessionstart(session):
+    """Compile the kernels before parallel workers start, or each of them would."""
+    if session.config.getoption("numprocesses", None):
+        from tgrepd_engine.kernels.loader import compile_kernels
+
+        compile_kernels()
+
+
+@pytest.fixture
+def daemons(monkeypatch):
+    started = Daemons(monkeypatch)
+    yield started
+    started.close()
 
 
 @pytest.fixture(scope="session")

@@ -44,3 +44,46 @@ class TimedOut(Cancelled):
     """The request's deadline passed."""
 
     code = -32003
+
+
+class Unavailable(TgrepdError):
+    """No daemon can take the request: none runs, it is stopping, or its root is gone. Clients scan."""
+
+    code = -32004
+
+
+class Busy(Unavailable):
+    """The daemon is at its limit of connections or requests."""
+
+    code = -32005
+
+
+class Unauthorized(TgrepdError):
+    """A TCP connection has not shown the token."""
+
+    code = -32006
+    outcome = "denied"
+
+
+class InvalidRequest(InvalidInput):
+    """A message is not a JSON-RPC request, or is past a limit."""
+
+    code = -32600
+
+
+class ParseError(InvalidInput):
+    """A line is not JSON."""
+
+    code = -32700
+
+
+class UnknownMethod(InvalidInput):
+    """The daemon has no such method."""
+
+    code = -32601
+
+
+# By name, as an error's `data.kind` gives it.
+KINDS = {
+    name: kind for name, kind in globals().items() if isinstance(kind, type) and issubclass(kind, TgrepdError)
+}

@@ -1,0 +1,5 @@
+import sys
+
+from tgrepd.cli import main
+
+sys.exit(main())

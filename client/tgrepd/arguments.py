@@ -1,0 +1,64 @@
+"""What the subcommands' command lines share."""
+
+import argparse
+import os
+from typing import Any
+
+import msgspec
+
+from tgrepd.cli import COMMANDS
+from tgrepd_protocol.discovery import find_workspace
+from tgrepd_protocol.errors import NotFound
+from tgrepd_protocol.settings import Settings
+
+
+def parser_for(command: str, *leading: str) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        f"tgrepd {command}", description=COMMANDS[command][2], allow_abbrev=False
+    )
+    for name in leading:
+        parser.add_argument(name, metavar=name.upper())
+    parser.add_argument(
+        "root", nargs="?", metavar="ROOT", help="default: the workspace around the current directory"
+    )
+    return parser
+
+
+def workspace_root(named: str | None) -> str:
+    try:
+        root = os.path.realpath(named) if named else find_workspace(os.getcwd()) or os.getcwd()
+    except OSError as error:
+        raise NotFound(f"cannot find the current directory: {error.strerror}") from None
+    if not os.path.isdir(root):
+        raise NotFound(f"{root} is not a directory")
+    return root
+
+
+def _flag(setting: str) -> str:
+    return "--" + setting.replace("_", "-")
+
+
+def add_settings(parser: argparse.ArgumentParser) -> None:
+    for name, schema in msgspec.json.schema(Settings)["$defs"]["Settings"]["properties"].items():
+        if name == "autostart":
+            continue  # It is the clients' setting.
+        schema = next((each for each in schema.get("anyOf", ()) if "description" in each), schema)
+        kind: dict[str, Any] = {"metavar": schema.get("title")}
+        if schema.get("type") == "boolean":
+            kind = {"action": "store_true"}
+        elif schema.get("type") == "array":
+            kind["action"] = "append"
+        parser.add_argument(_flag(name), default=argparse.SUPPRESS, help=schema["description"], **kind)
+
+
+def given_settings(arguments: argparse.Namespace) -> dict[str, Any]:
+    return {name: value for name, value in vars(arguments).items() if name in Settings.__struct_fields__}
+
+
+def as_options(settings: dict[str, Any]) -> list[str]:
+    """The inverse of `given_settings`."""
+    return [
+        _flag(name) if each is True else f"{_flag(name)}={each}"
+        for name, value in settings.items()
+        for each in (value if isinstance(value, list) else [value])
+    ]

@@ -1,0 +1,52 @@
+"""Answers a request in this process, with the caller's own permissions, by the daemon's own pipeline."""
+
+import os
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from tgrepd_engine import page
+from tgrepd_engine.job import Job
+from tgrepd_engine.source import Source
+from tgrepd_protocol.errors import Unavailable
+from tgrepd_protocol.framing import decode, encode
+from tgrepd_protocol.methods import SIGNATURES, message_type
+from tgrepd_protocol.search import parse_params
+from tgrepd_protocol.settings import Settings, load_settings
+
+
+def source_options(root: str, settings: Settings) -> dict[str, Any]:
+    """The settings that change an answer, so that a scan agrees with the daemon that they would start."""
+    return {
+        "exclude": settings.exclude,
+        "max_filesize": settings.max_filesize_bytes(),
+        "no_ignore": settings.no_ignore,
+        "state": os.fsencode(settings.state_directory(root)),
+    }
+
+
+def _tool(params: Any, source: Source, job: Job) -> object:
+    from tgrepd_engine.tools import call_tool
+
+    return call_tool(params, source, job)
+
+
+def _tool_search(params: Any, _source: Source, job: Job) -> object:
+    from tgrepd_toolsearch.service import handle
+
+    return handle(params, job)
+
+
+_BODIES: dict[str, Callable[[Any, Source, Job], object]] = {
+    "search": page.search,
+    "files": page.files,
+    "tool": _tool,
+    "tool_search": _tool_search,
+}
+
+
+def answer(root: str, method: str, values: Mapping[str, Any], job: Job) -> Any:
+    if method not in _BODIES:
+        raise Unavailable(f"no daemon serves {root}, and only a daemon can answer {method}")
+    # Through JSON, so that exactly the same values are accepted as over the socket.
+    params = parse_params(decode(encode(values)), message_type(SIGNATURES[method].params))
+    return _BODIES[method](params, Source(os.fsencode(root), **source_options(root, load_settings())), job)
