@@ -7,6 +7,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from support.daemons import Daemons
+from support.workloads import make_workspace
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -39,6 +40,12 @@ def daemons(monkeypatch):
     started = Daemons(monkeypatch)
     yield started
     started.close()
+
+
+@pytest.fixture
+def needles(tmp_path):
+    """A workspace in which `needle` is on two lines."""
+    return make_workspace(tmp_path / "w")
 
 
 @pytest.fixture(scope="session")

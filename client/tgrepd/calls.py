@@ -82,6 +82,10 @@ class BaseClient:
 def encode_call(method: str, params: Mapping[str, Any], request_id: int) -> bytes:
     if method not in SIGNATURES or method in ("run", "stream"):
         raise UnknownMethod(f"there is no method {method!r} with a single reply")
+    for name, value in params.items():
+        # They would be sent as base64, and that text searched for.
+        if bytes in (map(type, value) if isinstance(value, list | tuple) else (type(value),)):
+            raise InvalidInput(f"invalid parameters: `{name}` takes text, not bytes; see os.fsdecode")
     try:
         line = request_line(method, params, request_id)
     except (TypeError, ValueError, OverflowError, RecursionError) as error:

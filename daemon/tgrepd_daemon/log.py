@@ -7,7 +7,7 @@ import traceback
 from contextlib import suppress
 
 import structlog
-from structlog.typing import EventDict, FilteringBoundLogger
+from structlog.typing import EventDict, FilteringBoundLogger, Processor
 
 from tgrepd_daemon.state import Directory
 from tgrepd_protocol.discovery import LOG
@@ -60,7 +60,11 @@ def _describe_failure() -> list[str]:
 
 
 def open_log(directory: Directory) -> FilteringBoundLogger:
-    processors = [structlog.processors.add_log_level, structlog.processors.TimeStamper("iso"), _render]
+    processors: list[Processor] = [
+        structlog.processors.add_log_level,
+        structlog.processors.TimeStamper("iso"),
+        _render,
+    ]
     log: FilteringBoundLogger = structlog.wrap_logger(
         _RotatingFile(directory), processors, structlog.make_filtering_bound_logger("info")
     ).bind()

@@ -51,7 +51,6 @@ class Server:
         self.presence = presence
         self.settings = settings
         self.root = presence.root
-        self._root_identity = os.stat(self.root)
         self.log = open_log(presence.home)
         cores = (os.cpu_count() or 1) * settings.max_cpu / 100
         self.keeper = _make_keeper(self, cores)
@@ -103,7 +102,7 @@ class Server:
         idle_in = (
             self.last_used + self.idle_timeout - time.monotonic() if self.idle_timeout else _CHECK_SECONDS
         )
-        if not self._root_is_in_place():
+        if not self.keeper.root_is_in_place():
             self.stop(ROOT_LOST)
         elif state_is_lost and state_was_lost and not self.calls:
             # Seen twice, so that it is not the first thing to go in a removal of the whole workspace.
@@ -113,12 +112,6 @@ class Server:
         else:
             pause = idle_in if 0 < idle_in < _CHECK_SECONDS else _CHECK_SECONDS
             self.loop.call_later(pause, self._check, state_is_lost)
-
-    def _root_is_in_place(self) -> bool:
-        try:
-            return os.path.samestat(os.stat(self.root), self._root_identity)
-        except OSError:
-            return False
 
     def _is_busy(self) -> bool:
         unsent = any(session.has_unsent() for peers in self.sessions.values() for session in peers)

@@ -123,7 +123,7 @@ class Session(Connection):
             self.reply(framing.failure(request_id, error) if wants_reply else None, batch)
             return
         call = Call(self, name, METHODS[name], request_id, wants_reply, batch)
-        call.start(params or {}, may_be_quick=may_be_quick)
+        call.start(params if isinstance(params, dict) else {}, may_be_quick=may_be_quick)
 
     def _admit(self, name: str) -> None:
         if self._needs_token and name != "auth":

@@ -30,7 +30,10 @@ class Settings(Struct, kw_only=True, frozen=True, forbid_unknown_fields=True):
         None
     )
     no_auth: Annotated[bool, _option("let any local user search over TCP, as tgrep's clients need")] = False
-    index_path: Annotated[str, _option("the state directory, relative to the root", "DIR")] | None = None
+    index_path: (
+        Annotated[str, _option("the state directory, relative to the root", "DIR", pattern=r"^[^\0]+\Z")]
+        | None
+    ) = None
     exclude: Annotated[tuple[str, ...], _option("leave out directories of this name", "DIR")] = ()
     max_filesize: (
         Annotated[

@@ -1,0 +1,225 @@
+"""How daemons start, stay and go."""
+
+import json
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from support.daemons import TGREPD, TRG, RpcError, is_starting, run, status_of, wait_indexed, wait_until
+from support.workloads import ENDLESS, NEEDLE_OUTPUT, NEEDLES, add_hay, make_workspace, rows
+from tgrepd import Client
+from tgrepd_protocol.discovery import start_log
+
+
+def starts(root):
+    return (root / ".tgrepd/serve.log").read_text().count('"event":"started"')
+
+
+def test_eight_racing_clients_get_right_answers_and_one_daemon(needles, daemons):
+    daemons.adopt(needles)
+    with ThreadPoolExecutor(8) as pool:
+        results = list(pool.map(lambda _: run(TRG, "needle", cwd=needles), range(8)))
+    assert {(each.returncode, each.stdout, each.stderr) for each in results} == {(0, NEEDLE_OUTPUT, b"")}
+    assert wait_indexed(needles)["idle_timeout"] == 1800
+    assert starts(needles) == 1
+
+
+def test_racing_starts_by_hand_leave_one_daemon(needles):
+    racers = [subprocess.Popen([*TGREPD, "serve", needles], stderr=subprocess.PIPE) for _ in range(3)]
+    try:
+        wait_until(lambda: sum(racer.poll() is None for racer in racers) == 1)
+        status = wait_until(lambda: status_of(needles))
+        assert status["idle_timeout"] == 0
+        for racer in racers:
+            if racer.pid != status["pid"]:
+                assert (racer.returncode, b"already serves" in racer.stderr.read()) == (2, True)
+    finally:
+        for racer in racers:
+            racer.terminate()
+            racer.communicate()
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
+def test_a_signal_cleans_up_and_tells_requests_to_go_elsewhere(needles, daemons, number):
+    daemon = daemons.start(add_hay(needles), indexed=False)
+    with daemon.connect() as connection:
+        connection.request("search", **ENDLESS)
+        connection.call("cancel", id="another")
+        daemon.process.send_signal(number)
+        assert connection.receive()["error"]["code"] == -32004
+    assert daemon.process.wait(60) == 0
+    assert not (needles / ".tgrepd/serve.json").exists()
+    assert not os.path.exists(daemon.record["socket"])
+
+
+def test_what_a_killed_daemon_left_blocks_nothing(needles, daemons):
+    daemons.start(needles, indexed=False).kill()
+    record = needles / ".tgrepd/serve.json"
+    record.write_text(json.dumps(json.loads(record.read_text()) | {"pid": os.getpid()}))
+    assert run(TGREPD, "stop", needles).returncode == 0
+    assert run(TRG, "needle", cwd=daemons.adopt(needles)).stdout == NEEDLE_OUTPUT
+    assert wait_indexed(needles)["pid"] == json.loads(record.read_text())["pid"] != os.getpid()
+
+
+def test_status_and_edits_do_not_put_off_the_idle_exit(needles, daemons):
+    daemon = daemons.start(needles, "--idle-timeout", 2, indexed=False)
+
+    def has_gone_despite_the_noise():
+        (needles / "a.txt").write_text(str(time.time()))
+        status_of(needles)
+        return daemon.process.poll() is not None
+
+    wait_until(has_gone_despite_the_noise)
+    assert (daemon.process.returncode, daemon.log()[-1]["reason"]) == (0, "idle")
+
+
+def test_a_search_resets_the_deadline_and_holds_it_while_it_runs(needles, daemons):
+    daemon = daemons.start(add_hay(needles), "--idle-timeout", 2, indexed=False)
+    with daemon.connect() as connection:
+        assert connection.call("search", **ENDLESS, timeout_ms=3200)["timed_out"]
+        assert connection.call("status")["idle_seconds"] < 2
+
+
+def test_the_daemon_idles_out_under_a_live_client_unseen(needles, daemons, monkeypatch):
+    monkeypatch.setenv("TGREPD_IDLE_TIMEOUT", "1")
+    with Client(daemons.adopt(needles)) as client:
+        first = client.status().pid
+        wait_until(lambda: not (needles / ".tgrepd/serve.json").exists())
+        monkeypatch.delenv("TGREPD_IDLE_TIMEOUT")
+        assert rows(client.search("needle")) == NEEDLES
+        assert wait_indexed(needles)["pid"] != first
+        assert client.search("needle").source == "index"
+
+
+def pose_as(root, **fields):
+    record = root / ".tgrepd/serve.json"
+    record.write_text(json.dumps(json.loads(record.read_text()) | fields))
+
+
+@pytest.fixture
+def short_root(tmp_path_factory):
+    """Short enough for the socket to lie beside the record."""
+    return make_workspace(tmp_path_factory.mktemp("w"))
+
+
+def test_an_automatic_daemon_of_another_version_is_replaced(short_root, daemons):
+    old = json.loads(run(TGREPD, "start", daemons.adopt(short_root)).stdout)
+    pose_as(short_root, version="0.0.1")
+    assert run(TRG, "needle", cwd=short_root).stdout == NEEDLE_OUTPUT
+    assert wait_indexed(short_root)["pid"] != old["pid"]
+
+
+def test_a_daemon_started_by_hand_is_never_replaced(short_root, daemons):
+    daemon = daemons.start(daemons.adopt(short_root))
+    pose_as(short_root, version="0.0.1")
+    assert Client(short_root).search("needle").source == "index"
+    pose_as(short_root, protocol=0)
+    result = Client(short_root).search("needle")
+    assert (rows(result), result.source) == (NEEDLES, "scan")
+    wait_until(lambda: not is_starting(short_root))
+    assert status_of(short_root)["pid"] == daemon.pid
+
+
+@pytest.mark.parametrize("fate", ["deleted", "moved"])
+def test_a_daemon_leaves_with_its_root(needles, daemons, tmp_path, fate):
+    daemon = daemons.start(needles)
+    with Client(needles) as client, daemon.connect() as connection:
+        assert client.search("needle").source == "index"
+        if fate == "moved":
+            needles.rename(tmp_path / "moved")
+            assert run(TRG, "needle", cwd=tmp_path / "moved").stdout == NEEDLE_OUTPUT
+        else:
+            shutil.rmtree(needles)
+        needles.mkdir()
+        (needles / "new.txt").write_text("new needle\n")
+        assert rows(client.search("needle")) == [("new.txt", 1, "new needle")]
+        with pytest.raises((RpcError, OSError)):
+            connection.call("search", pattern="needle")
+    assert daemon.process.wait(60) == 0
+    assert os.listdir(needles) == ["new.txt"]
+
+
+def test_a_daemon_started_by_hand_makes_its_state_again(needles, daemons):
+    daemon = daemons.start(needles)
+    shutil.rmtree(needles / ".tgrepd")
+    assert run(TRG, "needle", cwd=needles).stdout == NEEDLE_OUTPUT
+    wait_until((needles / ".tgrepd/serve.json").exists)
+    assert wait_indexed(needles)["pid"] == daemon.pid
+
+
+def test_a_daemon_whose_state_was_moved_gives_way_to_the_next(needles, daemons, tmp_path):
+    with Client(daemons.adopt(needles)) as client:
+        first = client.status().pid
+        (needles / ".tgrepd").rename(tmp_path / "old")
+        assert run(TRG, "needle", cwd=needles).stdout == NEEDLE_OUTPUT
+        wait_until(lambda: not (tmp_path / "old/serve.json").exists())
+        assert client.status().pid != first
+        assert (needles / ".tgrepd/serve.json").exists()
+
+
+def test_a_path_too_long_for_a_socket_and_not_utf8(tmp_path, daemons):
+    odd = "\udcff" if os.uname().sysname == "Linux" else ""
+    root = daemons.adopt(make_workspace(tmp_path / ("long " * 30 + odd)))
+    assert run(TRG, "needle", cwd=root).stdout == NEEDLE_OUTPUT
+    status = wait_indexed(root)
+    assert json.loads((root / ".tgrepd/serve.json").read_text())["socket"] == status["socket"]
+    assert b"source: index" in run(TRG, "needle", "--stats", cwd=root).stdout
+    assert Client(root).status().root == str(root)
+    assert os.fsencode(root) in run(TGREPD, "status", root).stdout
+
+
+def test_a_failed_start_is_reported_once_and_not_repeated(needles, daemons):
+    daemons.adopt(needles)
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        env = {"TGREPD_TCP": str(taken.getsockname()[1])}
+        complaints, stamps = [], []
+        for _ in range(4):
+            result = run(TRG, "needle", cwd=needles, env=env)
+            assert (result.returncode, result.stdout) == (0, NEEDLE_OUTPUT)
+            wait_until(lambda: not is_starting(needles))
+            complaints.append(b"Address already in use" in result.stderr)
+            stamps.append(os.stat(start_log(str(needles))).st_mtime_ns)
+        assert complaints == [False, True, False, False]
+        assert len(set(stamps[1:])) == 1
+        refused = run(TGREPD, "start", needles, env=env)
+    assert (refused.returncode, b"Address already in use" in refused.stderr) == (2, True)
+    assert json.loads(run(TGREPD, "start", needles).stdout)["started"]
+
+
+@pytest.mark.parametrize("place", ["home", "no workspace"])
+def test_nothing_is_created_in_a_home_directory_or_outside_a_workspace(needles, daemons, place):
+    env = {"HOME": str(needles)} if place == "home" else {}
+    if place == "no workspace":
+        (needles / ".git").rmdir()
+    assert run(TRG, "needle", cwd=daemons.adopt(needles), env=env).stdout == NEEDLE_OUTPUT
+    if place == "home":
+        for command in ("serve", "start", "index"):
+            refused = run(TGREPD, command, cwd=needles, env=env)
+            assert (refused.returncode, b"home directory" in refused.stderr) == (2, True)
+    assert not os.path.exists(start_log(str(needles)))
+    assert not (needles / ".tgrepd").exists()
+
+
+def test_the_users_settings_give_one_answer_by_scan_and_by_index(needles, daemons, tmp_path):
+    (tmp_path / "tgrepd").mkdir()
+    (tmp_path / "tgrepd/config.toml").write_text('exclude = ["src"]\nmax-filesize = "1K"\nno-ignore = true\n')
+    (needles / ".gitignore").write_text("a.txt\n")
+    (needles / "big.txt").write_text("needle\n" * 200)
+    env = {"XDG_CONFIG_HOME": str(tmp_path)}
+    assert run(TRG, "needle", cwd=daemons.adopt(needles), env=env).stdout == b"a.txt:one needle\n"
+    status = wait_indexed(needles)
+    assert (status["exclude"], status["max_filesize"], status["no_ignore"]) == (["src"], 1024, True)
+    result = Client(needles).search("needle")
+    assert (rows(result), result.source) == (NEEDLES[:1], "index")
+
+
+def test_an_index_path_that_holds_the_workspace_is_refused(needles):
+    refused = run(TGREPD, "serve", needles, "--index-path", ".")
+    assert (refused.returncode, b"--index-path" in refused.stderr) == (2, True)
+    assert sorted(os.listdir(needles)) == [".git", "a.txt", "src"]
