@@ -22,6 +22,8 @@ from tgrepd_protocol.errors import Cancelled, TgrepdError
 NEVER = float("inf")
 # Changes gather for this long before they are indexed. Searches scan them meanwhile.
 DEBOUNCE_SECONDS = 0.3
+# While files keep changing, the indexer rests this many times as long as it works.
+REST_WHILE_CHANGING = 4
 SAVE_SECONDS = 300.0
 RECONCILE_SECONDS = 300.0
 # A large tree is reconciled less often, so that it takes at most this share of a core.
@@ -66,6 +68,7 @@ class Keeper:
         self._ready: Watcher | None = None
         self._thread = threading.Thread(target=self._run, name="keeper", daemon=True)
         self._report: dict[str, Any] = {"last_reconcile": None, "index_error": None, "save_error": None}
+        self._unindexed = NEVER
         self.building = True
 
     def start(self) -> None:
@@ -77,12 +80,12 @@ class Keeper:
         self._stopping.set()
         self._changed.set()
         self._thread.join(_STOP_SECONDS)
-        if watcher and self._root_is_in_place():
+        if watcher and self.root_is_in_place():
             self._save(watcher)
         os.close(self._root_descriptor)
 
     def fresh_source(self, job: Job) -> Source:
-        if not self._root_is_in_place():
+        if not self.root_is_in_place():
             raise RootGone("the workspace was deleted, moved or replaced")
         watcher = self._ready
         if watcher is None:
@@ -99,11 +102,10 @@ class Keeper:
             self._note_change()
 
     def status(self) -> dict[str, Any]:
-        status = {**self._watcher.workspace.status(), **self._watcher.status(), **self._report}
-        status["indexing"] = self.building or (status["indexing"] and not status["index_error"])
-        return status
+        building, watcher = self.building, self._watcher
+        return {**watcher.workspace.status(), **watcher.status(), **self._report, "indexing": building}
 
-    def _root_is_in_place(self) -> bool:
+    def root_is_in_place(self) -> bool:
         try:
             return os.path.samestat(os.lstat(self._place.root), self._root_identity)
         except OSError:
@@ -133,46 +135,54 @@ class Keeper:
 
     def _keep(self, watcher: Watcher) -> None:
         """Open the workspace, then do each chore when it is due."""
-        job, began = self._job, time.monotonic()
-        watcher.workspace.open(job)
+        watcher.workspace.open(self._job)
         self._ready = watcher
         self._report.update(last_reconcile=time.time(), index_error=None)
-        now = time.monotonic()
-        index_at = tend_at = now
-        save_at, reconcile_at = NEVER, now + self._reconcile_pause(0)
+        index_at = tend_at = time.monotonic()
+        save_at, reconcile_at = NEVER, index_at + self._reconcile_pause(0)
         while True:
-            job.check()
+            self._job.check()
             now, used = time.monotonic(), time.process_time()
-            if self._changed.is_set() and index_at > now + DEBOUNCE_SECONDS:
+            if index_at == NEVER and self._changed.is_set():
                 index_at = now + DEBOUNCE_SECONDS
-            if now >= tend_at:
-                watcher.tend(job)
-                tend_at = now + watcher.tend_interval
-            elif now >= reconcile_at:
-                spent = time.thread_time()
-                self.reload(job)
-                reconcile_at = time.monotonic() + self._reconcile_pause(time.thread_time() - spent)
-            elif now >= save_at:
-                self._save(watcher)
-                save_at = NEVER
-            elif now >= index_at:
+            due = min(tend_at, index_at, save_at, reconcile_at)
+            if due > now:
+                # Once indexing is due anyway, further changes need not wake us.
+                alarm = self._changed if index_at == NEVER else self._stopping
+                alarm.wait(None if due == NEVER else due - now)
+                continue
+            if due == tend_at:
+                watcher.tend(self._job)
+                tend_at = time.monotonic() + watcher.tend_interval
+            elif due == index_at:
                 if self._changed.is_set():
                     self._changed.clear()
                     tend_at = now
-                pause = watcher.workspace.catch_up(job)
-                index_at = NEVER if pause is None else time.monotonic() + pause
-                save_at = min(save_at, now + SAVE_SECONDS)
-                if self.building and (pause != 0 or not watcher.workspace.status()["indexing"]):
-                    self._log.info("indexed", seconds=round(time.monotonic() - began, 3))
-                    self._save(watcher)
-                    self.building = False
+                pause = self._index(watcher)
+                index_at, save_at = time.monotonic() + pause, min(save_at, now + SAVE_SECONDS)
+            elif due == save_at:
+                self._save(watcher)
+                save_at = NEVER
             else:
-                # Once indexing is due anyway, further changes need not wake us.
-                alarm = self._stopping if self._changed.is_set() else self._changed
-                due = min(tend_at, reconcile_at, save_at, index_at)
-                alarm.wait(None if due == NEVER else due - now)
-                continue
+                self.reload(self._job)
+                reconcile_at = time.monotonic() + self._reconcile_pause(time.process_time() - used)
             self._stopping.wait((time.process_time() - used) / self._cores - (time.monotonic() - now))
+
+    def _index(self, watcher: Watcher) -> float:
+        """One round. Returns the seconds until the next."""
+        began = time.monotonic()
+        pause = watcher.workspace.catch_up(self._job)
+        if self.building:
+            status = watcher.workspace.status()
+            before, self._unindexed = self._unindexed, status["index_total"] - status["index_progress"]
+            # Under endless edits, the first build ends when it stops gaining on them.
+            if not status["indexing"] or (self._changed.is_set() and self._unindexed >= before):
+                self._log.info("indexed", files=status["num_files"])
+                self._save(watcher)
+                self.building = False
+        elif self._changed.is_set():
+            return max(DEBOUNCE_SECONDS, (time.monotonic() - began) * REST_WHILE_CHANGING)
+        return NEVER if pause is None else pause
 
     def _reconcile_pause(self, cost: float) -> float:
         usual = max(RECONCILE_SECONDS, cost / RECONCILE_SHARE)

@@ -12,7 +12,6 @@ import select
 import sys
 import termios
 import threading
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -27,8 +26,6 @@ from tgrepd_protocol.errors import Cancelled
 _QUICK_BYTES = 4096
 # Lets a burst gather, and leaves a write that is searched for at once to that search.
 _GATHER_MS = 25
-# File times lag the clock, by up to a second on some filesystems.
-_STAMP_SLACK_SECONDS = 2
 # What cannot be watched for these reasons cannot be read either, and its parent reports when that changes.
 _UNREADABLE = {errno.ENOENT, errno.ENOTDIR, errno.EACCES, errno.ELOOP, errno.ENAMETOOLONG}
 
@@ -44,10 +41,8 @@ class InotifyWatcher(Watcher):
             raise
         self._mounts = mounts_within(self._mount_table.readall(), place.root)
         self._pending: set[bytes] = set()
-        self._must_sweep = False
         self._unapplied = False
         self._overflows = 0
-        self._started = time.time()
         self._job = Job()
         self._alarm = open(os.eventfd(0), "wb", buffering=0)  # noqa: SIM115
         self._thread = threading.Thread(target=self._run, name="inotify", daemon=True)
@@ -55,7 +50,7 @@ class InotifyWatcher(Watcher):
 
     def settle(self, job: Job) -> None:
         queued = self._queued_bytes()
-        if not (queued or self._unapplied or self._must_sweep) or self.mode == "sweep":
+        if not (queued or self._unapplied) or self.mode == "sweep":
             return
         if queued > _QUICK_BYTES:
             job.expect_slow()
@@ -111,14 +106,6 @@ class InotifyWatcher(Watcher):
             self.workspace.refresh(self._pending, job)
             self._pending = set()
             self._changed()
-        if self._must_sweep:
-            job.expect_slow()
-            self._must_sweep = False
-            try:
-                self._sweep([b""], job)
-            except BaseException:
-                self._must_sweep = True
-                raise
         self._unapplied = False
 
     def _watch(self, path: bytes, is_directory: bool) -> None:
@@ -129,18 +116,12 @@ class InotifyWatcher(Watcher):
         if kind and kind not in LOCAL_KINDS:
             return self._fall_back(f"{self._shown(path)} is on {kind}, where a write may send no event")
         try:
-            is_new = self._watches.add(path, is_directory)
-            # A new link sends no event for the file's older names, which now need this watch too.
-            if is_new and not is_directory and self._changed_since_start(path):
-                self._must_sweep = True
+            self._watches.add(path, is_directory)
         except OSError as error:
             if error.errno == errno.ENOSPC:
                 self._fall_back("the inotify watch limit (fs.inotify.max_user_watches) was reached")
             elif error.errno not in _UNREADABLE:
                 self._fall_back(f"{self._shown(path)} cannot be watched: {error.strerror}")
-
-    def _changed_since_start(self, path: bytes) -> bool:
-        return os.lstat(self._base + path).st_ctime >= self._started - _STAMP_SLACK_SECONDS
 
     def _has_other_names(self, path: bytes) -> bool:
         try:

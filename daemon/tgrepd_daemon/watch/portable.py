@@ -84,9 +84,8 @@ class PortableWatcher(Watcher):
         self._changed()
         if is_directory:
             self._behind |= not _RECURSIVE and path not in self._watched
-        elif path not in self._linked:
+        else:
             self._linked.add(path)
-            self._behind = True  # The sweep that follows finds the file's older names.
 
     def _await_marker(self, job: Job) -> bool:
         """Events come in order, so once a new file's is here, so are those of all earlier writes."""

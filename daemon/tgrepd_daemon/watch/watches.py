@@ -34,19 +34,17 @@ class Watches:
     def __len__(self) -> int:
         return len(self._paths)
 
-    def add(self, path: bytes, is_directory: bool) -> bool:
-        """Returns whether the inode was unwatched until now. Raises OSError."""
+    def add(self, path: bytes, is_directory: bool) -> None:
+        """Raises OSError."""
         with self._lock:
             if self.queue.closed:
-                return False
+                return
             watch = self.queue.add_watch(self._base + path, _EVENTS | (flags.ONLYDIR if is_directory else 0))
-            is_new = watch not in self._paths
             table = self.directories if is_directory else self.files
             if table.get(path) != watch:
                 self._remove(path)
                 table[path] = watch
                 self._paths[watch] = self._paths.get(watch, frozenset()) | {path}
-            return is_new
 
     def remove(self, path: bytes) -> None:
         with self._lock:
