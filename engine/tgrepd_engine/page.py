@@ -220,9 +220,9 @@ class RowPage(Page):
 
     def _context_belongs(self, number: int) -> bool:
         """Context that only leads up to a match goes on that match's page."""
-        if number <= self._context_through:
-            return self._taken > 0 or self._resume_at[0] != b""
-        return self._taken != self._params.max_results or self._params.passthru
+        if number <= self._context_through or self._params.passthru:
+            return bool(self._taken or self._resume_at[0] or not self._after.results)
+        return self._taken != self._params.max_results
 
     def _match(self, line: bytes, number: int, spans: list[tuple[int, int]] | None) -> None:
         params = self._params

@@ -9,7 +9,6 @@ too few files to repay loading them, `Searcher` takes every file.
 
 import os
 import stat
-import sys
 from collections.abc import Iterable
 from itertools import chain
 from typing import TYPE_CHECKING
@@ -62,7 +61,7 @@ def _worth_sifting(first: "Listed | Span", params: SearchParams) -> bool:
         return False
     if not isinstance(first, Listed):
         return True
-    if len(first.paths) < WALK_BATCH and "tgrepd_engine.workspace" not in sys.modules:
+    if len(first.paths) < WALK_BATCH:
         return False
     from tgrepd_engine.kernels.loader import are_compiled
 

@@ -135,23 +135,18 @@ class Source:
 
     def select(self, request: Request) -> Iterable["Listed | Span"]:
         """The files in scope, in order."""
-        scope = request.scope
-        parts = (part for start in request.starts for part in self._beneath(start, request))
-        if scope.sort != "path" or scope.sort_reverse:
-            return self._sorted(parts, request)
+        parts = self._parts(request)
         # A link that leaves the root must be refused before anything is sent.
-        return list(parts) if scope.follow and self.confined else parts
+        return list(parts) if request.scope.follow and self.confined else parts
+
+    def is_state(self, real: bytes) -> bool:
+        """Whether a path is, or lies in, a daemon's own directory."""
+        inside = real + b"/"
+        return b"/%s/" % STATE_NAME in inside or inside.startswith(self._state + b"/")
 
     def withholds(self, real: bytes, is_directory: bool, filters: Filters) -> bool:
-        """Whether a path is denied, or is a daemon's own state."""
-        inside = real + b"/"
-        return (
-            b"/%s/" % STATE_NAME in inside
-            or inside.startswith(self._state + b"/")
-            or (
-                bool(filters.deny)
-                and filters.denies(inside.removeprefix(self.base).strip(b"/"), is_directory)
-            )
+        return self.is_state(real) or filters.denies(
+            (real + b"/").removeprefix(self.base).strip(b"/"), is_directory
         )
 
     def state_among(self, directory: bytes, listing: Listing) -> set[int]:
@@ -166,6 +161,14 @@ class Source:
             judge(self._exclude, directory[len(self.base) :], listing, verdicts)
         return [position for position, verdict in verdicts.items() if verdict == IGNORE]
 
+    def _parts(self, request: Request) -> Iterable["Listed | Span"]:
+        parts = (part for start in request.starts for part in self._beneath(start, request))
+        return (
+            parts
+            if request.scope.sort == "path" and not request.scope.sort_reverse
+            else self._sorted(parts, request)
+        )
+
     def _beneath(self, start: Start, request: Request) -> Iterable["Listed | Span"]:
         if not start.is_directory:
             return [Listed([start.shown], explicit=True)]
@@ -177,7 +180,7 @@ class Source:
         while batch := list(islice(files, WALK_BATCH)):
             yield Listed(batch)
 
-    def _sorted(self, parts: Iterable["Listed | Span"], request: Request) -> list["Listed | Span"]:
+    def _sorted(self, parts: Iterable["Listed | Span"], request: Request) -> list[Listed]:
         request.job.expect_slow()
         scope = request.scope
         files = [(path, part.explicit) for part in parts for path in part.shown()]
@@ -190,12 +193,9 @@ class Source:
                 times[path] = _file_time(os.path.join(request.cwd, path), scope.sort)
             files.sort(key=lambda file: times[file[0]], reverse=scope.sort_reverse)
         return [
-            self._reordered(Listed([path for path, _ in run], explicit), request)
+            Listed([path for path, _ in run], explicit)
             for explicit, run in groupby(files, key=lambda file: file[1])
         ]
-
-    def _reordered(self, files: Listed, request: Request) -> "Listed | Span":
-        return files
 
     def _real(self, directory: bytes, path: bytes) -> bytes:
         """Resolve `path` from a real directory."""

@@ -35,7 +35,7 @@ class Scope(Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields=True
         tuple[str, ...], Meta(description="Globs, relative to the root, of files that are never read")
     ] = ()
     file_type: Annotated[str | None, Meta(description="One more of `types`")] = None
-    types: Annotated[tuple[str, ...], Meta(description="-t")] = ()
+    types: Annotated[tuple[str, ...], Meta(description="-t; `!name` is -T in its place")] = ()
     types_not: Annotated[tuple[str, ...], Meta(description="-T")] = ()
     type_add: tuple[str, ...] = ()
     type_clear: tuple[str, ...] = ()

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 from functools import cached_property, lru_cache
+from itertools import groupby
 from typing import NamedTuple
 
 from tgrepd_protocol.errors import InvalidInput
@@ -22,6 +23,7 @@ class Token(NamedTuple):
     crosses_directories: bool = False
 
 
+BOUNDARY = Token(b"", (b"\0",))
 STAR = Token(rb"[^/]*")
 ANY_PREFIX = Token(rb"(?:/?|.*/)", crosses_directories=True)
 ANY_SUFFIX = Token(rb"/.*", crosses_directories=True)
@@ -83,7 +85,9 @@ def _character_class(text: str, start: int) -> tuple[Token, int] | None:
         ranges.append(("-", "-"))
     body = b"".join(_escape(low) + (b"-" + _escape(high) if high > low else b"") for low, high in ranges)
     holds_slash = any(low <= "/" <= high for low, high in ranges)
-    return Token(b"[%s%s]" % (b"^" * negated, body), (), negated != holds_slash), end + 1
+    codes = [code for low, high in ranges if high <= "\x7f" for code in range(ord(low), ord(high) + 1)]
+    texts = tuple(bytes([code]) for code in codes) if members.isascii() and not negated else ()
+    return Token(b"[%s%s]" % (b"^" * negated, body), texts, negated != holds_slash), end + 1
 
 
 def _double_star(text: str, start: int, tokens: list[Token], in_braces: bool) -> int:
@@ -150,11 +154,19 @@ def _tokenize(text: str, lenient: bool) -> list[Token]:
     return open_braces[0][0]
 
 
+def _longest_run(tokens: list[Token]) -> bytes:
+    runs = groupby(tokens, key=lambda token: len(token.texts) == 1)
+    return max(
+        (b"".join(token.texts[0] for token in run) for fixed, run in runs if fixed), key=len, default=b""
+    )
+
+
 class Glob:
     """A glob over whole paths, and what it implies about the last name in a path that it matches.
 
-    `needle` lies in that name, where a NUL stands for the name's start or end. `suffixes`, if any, say
-    all there is to say: the glob matches exactly the paths that end in one of them.
+    `needle` lies in that name, where a NUL stands for the name's start or end, and `literal` somewhere in
+    the path. `suffixes`, if any, say all there is to say:
+    the glob matches exactly the paths that end in one of them.
     """
 
     def __init__(self, text: str, *, ignore_case: bool = False, lenient: bool = False) -> None:
@@ -162,7 +174,6 @@ class Glob:
         body = b".*" if tokens == [ANY_PREFIX] else b"".join(token.regex for token in tokens)
         self._regex = (b"(?si)" if ignore_case else b"(?s)") + body
         self._choices = text.count("*") - text.count("**") + text.count("{")
-        self.ignore_case = ignore_case
         name_start = max((at + 1 for at, token in enumerate(tokens) if token.crosses_directories), default=0)
         name = tokens[name_start:]
         self.name_only = name_start == 1 and tokens[0] is ANY_PREFIX
@@ -170,14 +181,8 @@ class Glob:
         whole = bool(name) and (
             not name_start or tokens[name_start - 1] in (ANY_PREFIX, ANY_MIDDLE, _literal("/"))
         )
-        runs = [b"\0" * whole]
-        for token in name:
-            if len(token.texts) == 1:
-                runs[-1] += token.texts[0]
-            else:
-                runs.append(b"")
-        runs[-1] += b"\0"
-        self.needle = b"" if ignore_case else max(runs, key=len)
+        self.needle = b"" if ignore_case else _longest_run([BOUNDARY] * whole + name + [BOUNDARY])
+        self.literal = b"" if ignore_case else _longest_run(tokens)
         self.suffixes = _texts(name[1:]) if self.name_only and name[:1] == [STAR] and not ignore_case else ()
 
     @cached_property

@@ -46,14 +46,15 @@ def _glob(text: str) -> Glob:
 
 
 def type_rules(scope: Scope) -> tuple[Rule, ...]:
-    """Rules for the selected types, then for the negated ones, which therefore win."""
+    """The last rule that matches a file decides, and `types_not` comes last."""
     selected = scope.types + ((scope.file_type,) if scope.file_type else ())
     if not (selected or scope.types_not or scope.type_add):
         return ()
     types = _defined(scope)
     rules = []
-    for verdict, names in ((INCLUDE, selected), (IGNORE, scope.types_not)):
+    for usual, names in ((INCLUDE, selected), (IGNORE, scope.types_not)):
         for name in names:
+            verdict, name = (IGNORE, name[1:]) if name.startswith("!") else (usual, name)
             if name != "all" and name not in types:
                 raise InvalidInput(f"unrecognized file type: {name}")
             globs = [glob for each in types.values() for glob in each] if name == "all" else types[name]

@@ -1,0 +1,130 @@
+"""Memory for the kernels. It comes straight from the system, so that freeing it gives it back."""
+
+import ctypes
+import mmap
+import tempfile
+import weakref
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tgrepd_engine.kernels import layout
+from tgrepd_engine.threads import CORES
+
+Array = NDArray[Any]
+HUGE_PAGE = 2 << 20
+FOUND, LINE = np.dtype(layout.Found), np.dtype(layout.Line)
+
+_libc = ctypes.CDLL(None, use_errno=True)
+_libc.mmap.restype = ctypes.c_ssize_t
+_libc.mmap.argtypes = [
+    ctypes.c_void_p,
+    ctypes.c_size_t,
+    ctypes.c_int,
+    ctypes.c_int,
+    ctypes.c_int,
+    ctypes.c_int64,
+]
+_libc.munmap.argtypes = [ctypes.c_void_p, ctypes.c_size_t]
+_libc.madvise.argtypes = [ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int]
+
+
+def address(data: Array | bytes) -> int:
+    """Valid only while the caller keeps `data` alive."""
+    if isinstance(data, bytes):
+        return ctypes.c_void_p.from_buffer(ctypes.c_char_p(data)).value or 0
+    pointer: int = data.__array_interface__["data"][0]
+    return pointer
+
+
+def _map(size: int, protection: int, flags: int, descriptor: int = -1) -> Array:
+    # Python's own mmap would keep a descriptor open for each mapped file.
+    start = _libc.mmap(None, size, protection, flags, descriptor, 0)
+    if start == -1:
+        raise OSError(ctypes.get_errno(), f"cannot map {size} bytes")
+    owner = (ctypes.c_uint8 * size).from_address(start)
+    weakref.finalize(owner, _libc.munmap, start, size).atexit = False
+    return np.frombuffer(owner, np.uint8)
+
+
+def allocate(size: int, *, huge: bool = False) -> Array:
+    """Zeroed bytes that cost nothing until touched. `huge` pages suit memory that will all be used."""
+    # The system aligns a mapping to huge pages only if its size is a multiple of theirs.
+    rounded = -(-max(size, 1) // HUGE_PAGE) * HUGE_PAGE
+    data = _map(rounded, mmap.PROT_READ | mmap.PROT_WRITE, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS)
+    if hasattr(mmap, "MADV_HUGEPAGE"):
+        whole = size // HUGE_PAGE * HUGE_PAGE if huge else 0
+        _libc.madvise(address(data), whole, mmap.MADV_HUGEPAGE)
+        _libc.madvise(address(data) + whole, rounded - whole, mmap.MADV_NOHUGEPAGE)
+    return data[:size]
+
+
+def release_after(data: Array, keep: int) -> Array:
+    """Give back the pages of an allocation that lie past its first `keep` bytes."""
+    start = -(-keep // mmap.PAGESIZE) * mmap.PAGESIZE
+    if start < len(data):
+        _libc.madvise(address(data) + start, len(data) - start, mmap.MADV_DONTNEED)
+    return data[:keep]
+
+
+def spill(data: Array, directory: bytes) -> Array:
+    """A copy that the system can page out. Its file has no name, so nobody can truncate it under us."""
+    with tempfile.TemporaryFile(dir=directory) as file:
+        file.write(data.data)
+        file.flush()
+        return (
+            _map(data.nbytes, mmap.PROT_READ, mmap.MAP_SHARED, file.fileno())
+            .view(data.dtype)
+            .reshape(data.shape)
+        )
+
+
+class Scratch:
+    """One thread's kernel buffers, borrowed with `with Scratch.borrow() as scratch`."""
+
+    MOST_FILES = 4096
+    MOST_LINES = 1 << 19
+    # What an idle scratch may keep of each buffer.
+    KEPT_BYTES = 1 << 20
+    _idle: "list[Scratch]" = []  # noqa: RUF012
+
+    def __init__(self) -> None:
+        marks = layout.TEXT_BYTES // 8 + 8
+        self._text = allocate(layout.TEXT_BYTES + 2 * layout.MARGIN)
+        self._path = allocate(2 * layout.LONGEST_PATH)
+        self._hit, self._sure = allocate(marks), allocate(marks)
+        self.output = allocate(layout.TEXT_BYTES)
+        self.found = allocate(self.MOST_FILES * FOUND.itemsize).view(FOUND)
+        self.lines = allocate(self.MOST_LINES * LINE.itemsize).view(LINE)
+        self.record = layout.Scratch(
+            text=address(self._text) + layout.MARGIN,
+            path=address(self._path),
+            hit=address(self._hit),
+            sure=address(self._sure),
+            found=address(self.found),
+            lines=address(self.lines),
+            line_room=self.MOST_LINES,
+            output=address(self.output),
+            output_room=len(self.output),
+            descriptor=-1,
+        )
+        self.address = ctypes.addressof(self.record)
+
+    @classmethod
+    def borrow(cls) -> "Scratch":
+        try:
+            return cls._idle.pop()
+        except IndexError:
+            return cls()
+
+    def __enter__(self) -> "Scratch":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if self.record.largest_use > 2 * self.KEPT_BYTES:
+            self.record.largest_use = 0
+            for buffer in (self._text, self._hit, self._sure, self.output, self.lines.view(np.uint8)):
+                release_after(buffer, self.KEPT_BYTES)
+        if len(self._idle) < 2 * CORES + 2:
+            self._idle.append(self)

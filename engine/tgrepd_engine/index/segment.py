@@ -1,0 +1,144 @@
+"""A segment: the blocks, signatures and cached text of one batch of files. It never changes."""
+
+import ctypes
+import os
+import time
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from tgrepd_engine.index.memory import Array, Scratch, address, allocate, release_after
+from tgrepd_engine.index.names import Names
+from tgrepd_engine.kernels import layout
+from tgrepd_engine.kernels.loader import kernels
+from tgrepd_engine.text import transcode
+
+BLOCK, DOCUMENT = np.dtype(layout.Block), np.dtype(layout.Document)
+SIGNATURE_BYTES = layout.ROWS // 8
+
+
+@dataclass(eq=False)
+class Segment:
+    """See `layout.Segment`. `packed` is None until the cache has been filled."""
+
+    signatures: Array
+    blocks: Array
+    documents: Array
+    packed_starts: Array
+    packed: Array | None = None
+    # The signatures are in a file, and count for nothing against the memory cap.
+    spilled: bool = False
+    # Later segments have larger numbers.
+    number: int = field(default_factory=time.time_ns)
+
+    @property
+    def cache_bytes(self) -> int:
+        return int(self.packed_starts[-1])
+
+    @property
+    def index_bytes(self) -> int:
+        tables = self.blocks.nbytes + self.documents.nbytes + self.packed_starts.nbytes
+        return tables + (0 if self.spilled else self.signatures.nbytes)
+
+    def record(self, positions: int = 0, lowest: int = 0, highest: int = 0) -> layout.Segment:
+        return layout.Segment(
+            address(self.signatures),
+            self.signatures.shape[1],
+            len(self.blocks),
+            address(self.blocks),
+            address(self.documents),
+            0 if self.packed is None else address(self.packed),
+            address(self.packed_starts),
+            positions,
+            lowest,
+            highest,
+        )
+
+
+def blocks_for(sizes: Array) -> Array:
+    """The most blocks that files of these sizes are cut into."""
+    return np.maximum(1, (sizes + layout.BLOCK_BYTES // 2) // layout.BLOCK_BYTES)
+
+
+def allocate_signatures(words: int, *, huge: bool = True) -> Array:
+    return allocate(layout.ROWS * words * 8, huge=huge).view(np.int64).reshape(layout.ROWS, words)
+
+
+def build_segment(names: Names, most_blocks: int, largest_cached: int, cache_room: int) -> Segment:
+    """Read and index files, one document each. A document's flags tell if that failed."""
+    words = -(-most_blocks // 64)
+    # One vast file is likely to be binary, and to use next to none of its share.
+    signatures = allocate_signatures(words, huge=len(names) > 1)
+    packed = allocate(cache_room, huge=True)
+    segment = Segment(
+        signatures,
+        np.empty(64 * words, BLOCK),
+        np.zeros(len(names), DOCUMENT),
+        np.zeros(64 * words + 1, np.int64),
+        packed,
+    )
+    column, seen, hashes = (
+        np.zeros(layout.ROWS, np.int64),
+        np.zeros(layout.ROWS, np.uint8),
+        np.empty(4096, np.uint16),
+    )
+    with Scratch.borrow() as scratch:
+        build = layout.Build(
+            names=names.record,
+            segment=segment.record(),
+            now=time.time_ns(),
+            largest_packed=largest_cached,
+            packed_room=cache_room,
+            scratch=scratch.address,
+            column=address(column),
+            seen=address(seen),
+            hashes=address(hashes),
+        )
+        build.segment.block_count = done = 0
+        while (done := kernels().index_files(ctypes.addressof(build), done, len(names))) < len(names):
+            build.transcoded = _transcode_into(
+                scratch, names.base + names[done], segment.documents[done]["size"]
+            )
+    count = build.segment.block_count
+    if (used := max(1, -(-count // 64))) < words:
+        segment.signatures = allocate_signatures(used)
+        segment.signatures[:] = signatures[:, :used]
+    segment.blocks, segment.packed_starts = (
+        segment.blocks[:count].copy(),
+        segment.packed_starts[: count + 1].copy(),
+    )
+    segment.packed = release_after(packed, segment.cache_bytes)
+    return segment
+
+
+def with_cache(
+    segment: Segment, positions: Array, names: Names, largest_cached: int, cache_room: int
+) -> Segment:
+    """Read the text of a loaded segment's files. `positions` says where each document is in `names`."""
+    packed = allocate(cache_room, huge=True)
+    filled = replace(segment, packed=packed, packed_starts=np.zeros_like(segment.packed_starts))
+    source, target = segment.record(address(positions)), filled.record()
+    with Scratch.borrow() as scratch:
+        kernels().pack_segment(
+            ctypes.addressof(source),
+            ctypes.addressof(target),
+            names.address,
+            largest_cached,
+            cache_room,
+            scratch.address,
+        )
+    filled.packed = release_after(packed, filled.cache_bytes)
+    return filled
+
+
+def _transcode_into(scratch: Scratch, path: bytes, size: int) -> int:
+    """The length of a UTF-16 file's text, once in the scratch; -1 if it is too long or cannot be read."""
+    if size > layout.TEXT_BYTES // 2:
+        return -1
+    try:
+        with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
+            text = transcode(file.read(size) or b"")
+    except OSError:
+        return -1
+    ctypes.memmove(scratch.record.text, text, len(text))
+    return len(text)

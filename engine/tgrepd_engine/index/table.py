@@ -1,0 +1,134 @@
+"""Files in the order of the answer, each tied to its document in the index. Nothing here changes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from tgrepd_engine.index.memory import Array, address
+from tgrepd_engine.index.names import Names
+from tgrepd_engine.index.segment import DOCUMENT, Segment
+from tgrepd_engine.kernels import layout
+
+# In place of a document's number: the file waits to be indexed, or cannot be.
+PENDING = -1
+UNINDEXABLE = -2
+
+
+class Index:
+    """Segments, whose documents are numbered straight through."""
+
+    def __init__(self, segments: Sequence[Segment] = ()) -> None:
+        self.segments = tuple(segments)
+        self.firsts = np.cumsum([0, *(len(segment.documents) for segment in segments)])
+        self.block_count = sum(len(segment.blocks) for segment in segments)
+        self.longest_row = max((segment.signatures.shape[1] for segment in segments), default=0)
+
+    def column(self, name: str) -> Array:
+        """One field of every document."""
+        return np.concatenate(
+            [np.empty(0, DOCUMENT)[name], *(segment.documents[name] for segment in self.segments)]
+        )
+
+    @cached_property
+    def flags(self) -> Array:
+        """With two more at the end, so that PENDING and UNINDEXABLE read as no flags."""
+        return np.append(self.column("flags"), [0, 0]).astype(np.uint8)
+
+    @cached_property
+    def records(self) -> Array:
+        return np.frombuffer(
+            b"".join(bytes(segment.record()) for segment in self.segments), np.dtype(layout.Segment)
+        )
+
+
+@dataclass(eq=False)
+class Table:
+    names: Names
+    documents: Array
+    index: Index
+    # Unknown for files that a walk has just listed.
+    sizes: Array | None
+
+    @cached_property
+    def positions(self) -> Array:
+        """Each document's file, or -1 if it has none here."""
+        positions = np.full(self.index.firsts[-1] + 2, -1, np.int32)
+        positions[self.documents] = np.arange(len(self.documents), dtype=np.int32)
+        return positions[:-2]
+
+    @cached_property
+    def segment_records(self) -> Array:
+        records = self.index.records.copy()
+        if len(records):
+            firsts = self.index.firsts[:-1]
+            records["positions"] = address(self.positions) + 4 * firsts
+            records["lowest"] = np.minimum.reduceat(self.positions.view(np.uint32), firsts)
+            records["highest"] = np.maximum.reduceat(self.positions, firsts)
+        return records
+
+    @cached_property
+    def segments_address(self) -> int:
+        return address(self.segment_records)
+
+
+class Span:
+    """The files of a table from `low` on that are `selected`. One prints as `prefix + name[cut:]`."""
+
+    def __init__(
+        self,
+        table: Table,
+        low: int,
+        selected: Array,
+        prefix: bytes = b"",
+        cut: int = 0,
+        explicit: bool = False,
+    ) -> None:
+        self.table, self.low, self.high, self.selected = table, low, low + len(selected), selected
+        self.prefix, self.cut, self.explicit = prefix, cut, explicit
+        self.selected_address = address(selected)
+        self.count = int(np.count_nonzero(selected))
+        self._unserved: dict[int, Array] = {}
+
+    @classmethod
+    def of(
+        cls, base: bytes, paths: list[bytes], explicit: bool, index: Index, documents: Array | None = None
+    ) -> "Span":
+        if documents is None:
+            documents = np.full(len(paths), PENDING, np.int32)
+        return cls(
+            Table(Names.of(base, paths), documents, index, None),
+            0,
+            np.ones(len(paths), bool),
+            explicit=explicit,
+        )
+
+    def shown(self, positions: Array | None = None) -> list[bytes]:
+        return self.table.names.at(
+            self.positions() if positions is None else positions, self.prefix, self.cut
+        )
+
+    def positions(self) -> Array:
+        return np.flatnonzero(self.selected) + self.low
+
+    def unserved(self, flags: int) -> Array:
+        """The files that are not indexed, or whose documents have one of `flags`."""
+        if flags not in self._unserved:
+            documents = self.table.documents[self.low : self.high]
+            missing = documents < 0
+            if flags:
+                missing |= self.table.index.flags[documents] & flags != 0
+            self._unserved[flags] = np.flatnonzero(missing & self.selected) + self.low
+        return self._unserved[flags]
+
+    @cached_property
+    def sizes(self) -> Array:
+        """The bytes that ripgrep would search of each file, from `low` on."""
+        table = self.table
+        if table.sizes is None:
+            sizes = table.names.stat(self.low, self.high, follow=True)["size"]
+        else:
+            sizes = table.sizes[self.low : self.high]
+        flags = table.index.flags[table.documents[self.low : self.high]]
+        return np.where(flags & (layout.HAS_NUL | layout.HAS_LATE_NUL) == layout.HAS_NUL, 0, sizes)

@@ -1,0 +1,1 @@
+"""Numba kernels. `loader` runs them; the modules that define them are imported only to compile."""

@@ -1,0 +1,195 @@
+"""What the kernels are written with: raw memory, vector compares and the C library.
+
+Kernels allocate nothing and raise nothing, so their machine code runs without Numba or the GIL.
+"""
+
+import ctypes
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from tgrepd_engine.kernels import layout
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+# A record of one of `layout`'s structures.
+Record = Any
+
+OPTIONS = {"error_model": "numpy", "_nrt": False}
+ENTRY_POINTS: list[Callable[..., int]] = []
+LANES = 64
+BYTE, WORD = ir.IntType(8), ir.IntType(64)
+VECTOR = ir.VectorType(BYTE, LANES)
+
+
+def kernel(function: Function) -> Function:
+    compiled: Function = numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **OPTIONS)(function)
+    return compiled
+
+
+def entry_point(function: Function) -> Function:
+    """A kernel that Python calls. It takes and returns 64-bit integers."""
+    ENTRY_POINTS.append(function)
+    return function
+
+
+def _operation(result: Any, arity: int) -> Callable[[Callable[..., Any]], Any]:
+    """Make a kernel-side function of one to four integers out of a function that emits LLVM for it."""
+
+    def define(emit: Callable[..., Any]) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            value = emit(builder, *arguments)
+            returned = context.get_value_type(result)
+            return builder.inttoptr(value, returned) if isinstance(returned, ir.PointerType) else value
+
+        typed = result(*[types.int64] * arity), generate
+        typers = (
+            lambda context, a: typed,
+            lambda context, a, b: typed,
+            lambda context, a, b, c: typed,
+            lambda context, a, b, c, d: typed,
+        )
+        return intrinsic(typers[arity - 1])
+
+    return define
+
+
+def _pointer(element: Any) -> Any:
+    return _operation(types.CPointer(element), 1)(lambda builder, address: address)
+
+
+def _records(structure: type[ctypes.Structure]) -> Any:
+    """`at(address, index)` is that element of an array of the structure, by reference."""
+    size = WORD(ctypes.sizeof(structure))
+    return _operation(numba.from_dtype(np.dtype(structure)), 2)(
+        lambda builder, address, index: builder.add(address, builder.mul(index, size))
+    )
+
+
+bytes_at = _pointer(types.uint8)
+shorts_at = _pointer(types.uint16)
+ints_at = _pointer(types.int32)
+words_at = _pointer(types.int64)
+arm_at = _records(layout.Arm)
+automaton_at = _records(layout.Automaton)
+block_at = _records(layout.Block)
+build_at = _records(layout.Build)
+document_at = _records(layout.Document)
+found_at = _records(layout.Found)
+line_at = _records(layout.Line)
+names_at = _records(layout.Names)
+query_at = _records(layout.Query)
+scratch_at = _records(layout.Scratch)
+segment_at = _records(layout.Segment)
+status_at = _records(layout.Status)
+step_at = _records(layout.Step)
+unit_at = _records(layout.Unit)
+
+count_bits = _operation(types.int64, 1)(lambda builder, bits: builder.ctpop(bits))
+lowest_bit = _operation(types.int64, 1)(lambda builder, bits: builder.cttz(bits, cgutils.false_bit))
+leading_zeros = _operation(types.int64, 1)(lambda builder, bits: builder.ctlz(bits, cgutils.false_bit))
+
+
+def _load(builder: Any, address: Any, kind: Any) -> Any:
+    return builder.load(builder.inttoptr(address, kind.as_pointer()), align=1)
+
+
+def _splat(builder: Any, value: Any, kind: Any = VECTOR) -> Any:
+    first = builder.insert_element(kind(ir.Undefined), builder.trunc(value, kind.element), WORD(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), kind.count)(None))
+
+
+@_operation(types.int64, 4)
+def lanes_within(builder: Any, address: Any, fold: Any, low: Any, span: Any) -> Any:
+    """A bit for each of the 64 bytes at `address` that has `low <= byte | fold <= low + span`."""
+    folded = builder.or_(_load(builder, address, VECTOR), _splat(builder, fold))
+    above = builder.sub(folded, _splat(builder, low))
+    return builder.bitcast(builder.icmp_unsigned("<=", above, _splat(builder, span)), WORD)
+
+
+HASH_LANES = 16
+
+
+@_operation(types.int64, 4)
+def hash_trigrams(builder: Any, address: Any, target: Any, fold: Any, multiplier: Any) -> Any:
+    """Store, in 16 bits each, the rows of the 16 trigrams at `address`. See `signature.row_of`."""
+    narrow, wide = ir.VectorType(BYTE, HASH_LANES), ir.VectorType(ir.IntType(32), HASH_LANES)
+    gram = _splat(builder, fold, wide)
+    for place in range(3):
+        loaded = builder.zext(_load(builder, builder.add(address, WORD(place)), narrow), wide)
+        gram = builder.or_(gram, builder.shl(loaded, _splat(builder, WORD(8 * place), wide)))
+    product = builder.mul(gram, _splat(builder, multiplier, wide))
+    rows = builder.lshr(product, _splat(builder, WORD(32 - layout.ROW_BITS), wide))
+    shorts = ir.VectorType(ir.IntType(16), HASH_LANES)
+    builder.store(builder.trunc(rows, shorts), builder.inttoptr(target, shorts.as_pointer()), align=1)
+    return target
+
+
+def _c_function(name: str, result: Any, *arguments: Any) -> Any:
+    return types.ExternalFunction(name, result(*arguments))
+
+
+int32, int64 = types.int32, types.int64
+c_open = _c_function("open", int32, int64, int32)
+c_close = _c_function("close", int32, int32)
+pread = _c_function("pread", int64, int32, int64, int64, int64)
+statx = _c_function("statx", int32, int32, int64, int32, int32, int64)
+fstat = _c_function("fstat", int32, int32, int64)
+fstatat = _c_function("fstatat", int32, int32, int64, int64, int32)
+memmove = _c_function("memmove", int64, int64, int64, int64)
+memset = _c_function("memset", int64, int64, int32, int64)
+memchr = _c_function("memchr", int64, int64, int32, int64)
+lz4_pack = _c_function("LZ4_compress_default", int32, int64, int64, int32, int32)
+lz4_unpack = _c_function("LZ4_decompress_safe", int32, int64, int64, int32, int32)
+
+
+@kernel
+def lanes_equal(address: int, byte: int) -> int:
+    bits: int = lanes_within(address, 0, byte, 0)
+    return bits
+
+
+@kernel
+def first_lanes(count: int) -> int:
+    """A mask of the lowest `count` bits."""
+    return -1 if count >= LANES else (1 << count) - 1
+
+
+@kernel
+def has_non_ascii(text: int, length: int) -> bool:
+    high = 0
+    for at in range(0, length, LANES):
+        high |= lanes_within(text + at, 0, 0x80, 0x7F) & first_lanes(length - at)
+    return high != 0
+
+
+@kernel
+def count_lines(text: int, length: int) -> int:
+    """The number of line feeds."""
+    count = 0
+    for at in range(0, length, LANES):
+        count += count_bits(lanes_equal(text + at, 10) & first_lanes(length - at))
+    return count
+
+
+@kernel
+def line_end(text: int, at: int) -> int:
+    """The first line feed from `at` on. Every text is framed by two."""
+    while not lanes_equal(text + at, 10):
+        at += LANES
+    found: int = at + lowest_bit(lanes_equal(text + at, 10))
+    return found
+
+
+@kernel
+def line_start(text: int, at: int) -> int:
+    """Just past the last line feed before `at`."""
+    while not lanes_equal(text + at - LANES, 10):
+        at -= LANES
+    found: int = at - leading_zeros(lanes_equal(text + at - LANES, 10))
+    return found

@@ -1,0 +1,240 @@
+"""Flattens a pattern tree into arms: plain sequences of byte sets, which the plan and the kernels work from.
+
+The invariant: if the pattern matches in a line, some arm matches in that line with a line feed on either
+side. An `exact` arm promises the converse too, so that its lines need no regex engine.
+"""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+from tgrepd_engine.pattern.tree import (
+    Alternate,
+    Capture,
+    Chars,
+    Concat,
+    Edge,
+    Literal,
+    Look,
+    Node,
+    Ranges,
+    Repeat,
+)
+
+# An arm's state is one bit a step, in a signed 64-bit word.
+MOST_STEPS = 62
+# Multiplying out alternatives stops here. A flat list of them may be much longer.
+MOST_PRODUCTS = 48
+MOST_ARMS = 8192
+
+
+def _mask(members: bytes | range) -> int:
+    return sum(1 << byte for byte in set(members))
+
+
+ANY_BYTE = (1 << 256) - 1
+ASCII = (1 << 128) - 1
+LINE_FEED = _mask(b"\n")
+LINE_ENDS = _mask(b"\r\n")
+LEAD_BYTES = _mask(range(0xC2, 0xF5))
+CONTINUATIONS = _mask(range(0x80, 0xC0))
+WORD = _mask(b"0123456789_abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ")
+NOT_WORD = ANY_BYTE ^ WORD
+# The long s and the Kelvin sign: the only letters outside ASCII whose case partners are inside it.
+ODD_PARTNERS = (((0x17F, 0x17F),), ((0x212A, 0x212A),))
+
+
+class Step:
+    """One byte out of `accepts`, then any number out of `repeats`. Each is a 256-bit set.
+
+    A multi-byte character is a lead byte and a repeat of continuation bytes. That admits too much, so a
+    `loose` step is only exact on ASCII. Steps are shared, and compared by identity.
+    """
+
+    def __init__(
+        self, accepts: int, repeats: int, optional: bool, loose: bool, odd: bool, wordlike: bool
+    ) -> None:
+        self.accepts, self.repeats, self.optional, self.loose = accepts, repeats, optional, loose
+        # Its only multi-byte member is one of ODD_PARTNERS.
+        self.odd = odd
+        # Every member is a word character.
+        self.wordlike = wordlike
+
+
+@lru_cache(maxsize=4096)
+def step(
+    accepts: int,
+    repeats: int = 0,
+    optional: bool = False,
+    loose: bool = False,
+    odd: bool = False,
+    wordlike: bool = False,
+) -> Step:
+    return Step(accepts, repeats, optional, loose, odd, wordlike)
+
+
+BYTE_STEPS = [step(1 << byte, wordlike=bool(WORD >> byte & 1)) for byte in range(256)]
+# Stands for whatever the arm cannot express.
+GAP = step(ANY_BYTE, ANY_BYTE, optional=True)
+
+
+class Arm(NamedTuple):
+    steps: list[Step]
+    exact: bool
+
+
+class Draft(NamedTuple):
+    """An arm that may still hold assertions and line feeds."""
+
+    items: list[Step | Look]
+    exact: bool = True
+
+
+ANYTHING = [Draft([GAP], exact=False)]
+EVERY_LINE = [step(ANY_BYTE), step(ANY_BYTE)]
+
+
+def arms_of(tree: Node, *, multiline: bool = False, crlf: bool = False) -> list[Arm]:
+    """For a `multiline` pattern the invariant is weaker: an arm matches in some line of the file."""
+    if isinstance(tree, Literal) and 0 < len(tree.data) <= MOST_STEPS and b"\n" not in tree.data:
+        return [Arm([BYTE_STEPS[byte] for byte in tree.data], not (multiline or crlf))]
+    drafts = _drafts(tree)
+    if multiline:
+        drafts = [Draft(_best_piece(draft.items), exact=False) for draft in drafts]
+    return [_finish(draft, crlf) for draft in drafts]
+
+
+def _drafts(node: Node) -> list[Draft]:
+    if isinstance(node, Literal):
+        return [Draft([BYTE_STEPS[byte] for byte in node.data])]
+    if isinstance(node, Chars):
+        return [Draft(list(_character(node.narrow, node.known_wide)))]
+    if isinstance(node, Look):
+        return [Draft([node])]
+    if isinstance(node, Capture):
+        return _drafts(node.node)
+    if isinstance(node, Concat):
+        return _product([_drafts(part) for part in node.nodes])
+    if isinstance(node, Alternate):
+        drafts = [draft for branch in node.nodes for draft in _drafts(branch)]
+        return drafts if len(drafts) <= MOST_ARMS else ANYTHING
+    if isinstance(node, Repeat):
+        return _repeat(_drafts(node.node), node.least, node.most)
+    return [Draft([], exact=False)] if node.zero_width else ANYTHING
+
+
+@lru_cache(maxsize=4096)
+def _character(narrow: int, wide: Ranges | None) -> tuple[Step, ...]:
+    if wide == ():
+        return (step(narrow, wordlike=not narrow & NOT_WORD),)
+    if wide is None or sum(high - low + 1 for low, high in wide) > 8:
+        return (step(narrow | LEAD_BYTES, CONTINUATIONS, loose=True),)
+    members = [
+        chr(code).encode(errors="surrogatepass") for low, high in wide for code in range(low, high + 1)
+    ]
+    if not narrow and len(set(map(len, members))) == 1:
+        return tuple(
+            step(_mask(bytes(column)), loose=len(members) > 1) for column in zip(*members, strict=True)
+        )
+    odd = wide in ODD_PARTNERS and narrow <= ASCII
+    leads = _mask(bytes(member[0] for member in members))
+    return (step(narrow | leads, CONTINUATIONS, loose=True, odd=odd, wordlike=odd and not narrow & NOT_WORD),)
+
+
+def _product(factors: list[list[Draft]]) -> list[Draft]:
+    drafts = [Draft([])]
+    for factor in factors:
+        if min(len(drafts), len(factor)) > 1 and len(drafts) * len(factor) > MOST_PRODUCTS:
+            factor = ANYTHING
+        drafts = [
+            # Cutting an overlong draft keeps the work linear in the pattern's size.
+            Draft(head.items + tail.items, head.exact and tail.exact)
+            if len(head.items) <= 4 * MOST_STEPS
+            else Draft(head.items if head.items[-1] is GAP else [*head.items, GAP], exact=False)
+            for head in drafts
+            for tail in factor
+        ]
+    return drafts
+
+
+def _repeat(drafts: list[Draft], least: int, most: int | None) -> list[Draft]:
+    if least > MOST_STEPS:
+        return _product([_repeat(drafts, MOST_STEPS, MOST_STEPS), ANYTHING])
+    if len(drafts) == 1 and len(drafts[0].items) == 1 and isinstance(one := drafts[0].items[0], Step):
+        bounded = most is not None and most <= MOST_STEPS // 2
+        if least == most or (bounded and not one.optional):
+            more = [step(one.accepts, one.repeats, True, one.loose)] * ((most or 0) - least)
+        else:
+            more = [step(one.accepts, one.accepts | one.repeats, True, one.loose)]
+        exact = drafts[0].exact and (least == most or most is None or (bounded and not one.optional))
+        return [Draft([*[one] * least, *more], exact)]
+    if least == most:
+        return _product([drafts] * least)
+    optional = [Draft([]), *drafts] if most == least + 1 else ANYTHING
+    return _product([*[drafts] * least, optional])
+
+
+def _best_piece(items: list[Step | Look]) -> list[Step | Look]:
+    """Of the stretches that stay within one line, the one with the most telling steps."""
+    pieces: list[list[Step | Look]] = [[]]
+    for item in items:
+        if isinstance(item, Step):
+            if item.accepts & LINE_FEED:
+                pieces.append([])
+            else:
+                pieces[-1].append(item)
+    return max(pieces, key=_telling)
+
+
+def _telling(items: list[Step | Look] | list[Step]) -> int:
+    return sum(
+        isinstance(item, Step) and not item.optional and item.accepts.bit_count() <= 3 for item in items
+    )
+
+
+def _neighbour(look: Look, beside: Step | Look | None, before: bool, crlf: bool) -> tuple[Step | None, bool]:
+    """The byte that an assertion at a match's edge needs beyond it, and whether that is all it needs."""
+    line, text, crlf_line, word, half = (
+        (Edge.LINE_START, Edge.TEXT_START, Edge.CRLF_START, Edge.WORD_START, Edge.WORD_START_HALF)
+        if before
+        else (Edge.LINE_END, Edge.TEXT_END, Edge.CRLF_END, Edge.WORD_END, Edge.WORD_END_HALF)
+    )
+    edge = look.edge
+    if edge in (line, text, crlf_line):
+        return step(LINE_ENDS if crlf or edge is crlf_line else LINE_FEED), edge is line
+    in_word = isinstance(beside, Step) and beside.wordlike and (look.unicode or not beside.loose)
+    if edge is half or (edge in (Edge.WORD, word) and in_word):
+        return step(NOT_WORD, loose=look.unicode), True
+    return None, False
+
+
+def _finish(draft: Draft, crlf: bool) -> Arm:
+    items, exact = list(draft.items), draft.exact and not crlf
+    left = right = None
+    if items and isinstance(first := items[0], Look):
+        del items[0]
+        left, whole = _neighbour(first, items[0] if items else None, True, crlf)
+        exact &= whole
+    if items and isinstance(last := items[-1], Look):
+        del items[-1]
+        right, whole = _neighbour(last, items[-1] if items else None, False, crlf)
+        exact &= whole
+    body = [_within_line(item) for item in items if isinstance(item, Step)]
+    exact &= len(body) == len(items)
+    if len(body) > MOST_STEPS - 2:
+        starts = range(0, len(body) - MOST_STEPS // 2, 8)
+        body = max((body[start : start + MOST_STEPS - 2] for start in starts), key=_telling)
+        left, right, exact = None, None, False
+    # What is optional at a free end cannot decide whether a line matches.
+    while not left and body and body[0].optional:
+        del body[0]
+    while not right and body and body[-1].optional:
+        del body[-1]
+    if not body:
+        return Arm([left or EVERY_LINE[0], right or EVERY_LINE[1]], exact)
+    return Arm([each for each in (left, *body, right) if each], exact)
+
+
+def _within_line(one: Step) -> Step:
+    if not one.accepts & LINE_FEED:
+        return one
+    return step(one.accepts ^ LINE_FEED, one.repeats & ~LINE_FEED, one.optional, one.loose)

@@ -1,0 +1,56 @@
+"""A tree with a real index over it, in this process."""
+
+import os
+import time
+
+from tgrepd_engine import page
+from tgrepd_engine.job import Job
+from tgrepd_engine.source import Source
+from tgrepd_engine.workspace import IndexSettings, Workspace
+from tgrepd_protocol.search import Scope, SearchParams
+
+
+class Indexed:
+    def __init__(self, root, files=(), **settings):
+        self.root = root
+        self.state = root / ".tgrepd"
+        for directory in (root / ".git", self.state):
+            directory.mkdir(parents=True, exist_ok=True)
+        for name in files:
+            self.write(name, files[name])
+        self.watched = []
+        self.workspace = Workspace(
+            os.fsencode(root),
+            os.fsencode(self.state),
+            IndexSettings(**settings),
+            lambda *each: self.watched.append(each),
+        )
+        self.workspace.open(Job())
+
+    def write(self, name, content):
+        path = self.root / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+
+    def edit(self, name, content):
+        self.write(name, content)
+        self.workspace.refresh([os.fsencode(name)], Job())
+
+    def settle(self):
+        while (wait := self.workspace.catch_up(Job())) is not None:
+            time.sleep(wait)
+        return self
+
+    def search(self, pattern, job=None, **options):
+        job = job or Job()
+        return page.search(SearchParams(pattern=pattern, **options), self.workspace.view(job), job)
+
+    def scan(self, pattern, **options):
+        return page.search(SearchParams(pattern=pattern, **options), Source(os.fsencode(self.root)), Job())
+
+    def files(self, **options):
+        return page.files(Scope(**options), self.workspace.view(Job()), Job()).files
+
+
+def places(result):
+    return [(row.file, row.line) for row in result.matches]
