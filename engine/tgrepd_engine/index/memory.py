@@ -45,7 +45,7 @@ def _map(size: int, protection: int, flags: int, descriptor: int = -1) -> Array:
         raise OSError(ctypes.get_errno(), f"cannot map {size} bytes")
     owner = (ctypes.c_uint8 * size).from_address(start)
     weakref.finalize(owner, _libc.munmap, start, size).atexit = False
-    return np.frombuffer(owner, np.uint8)
+    return np.frombuffer(memoryview(owner), np.uint8)
 
 
 def allocate(size: int, *, huge: bool = False) -> Array:

@@ -48,7 +48,7 @@ class Names:
         """The last eight bytes of each path as a number, for testing suffixes."""
         padded = bytes(8) + self.text
         words: Array = np.ndarray((len(self.text) + 1,), ">u8", padded, strides=(1,))
-        return words[self.starts[1:] - 1].astype(np.uint64)
+        return np.asarray(words[self.starts[1:] - 1], np.uint64)
 
     def stat(self, low: int, high: int, *, follow: bool = False, now: int | None = None) -> Array:
         """`now` is when the caller began to look at these files, if that was earlier."""

@@ -57,7 +57,7 @@ class Segment:
 
 def blocks_for(sizes: Array) -> Array:
     """The most blocks that files of these sizes are cut into."""
-    return np.maximum(1, (sizes + layout.BLOCK_BYTES // 2) // layout.BLOCK_BYTES)
+    return np.asarray(np.maximum(1, (sizes + layout.BLOCK_BYTES // 2) // layout.BLOCK_BYTES))
 
 
 def allocate_signatures(words: int, *, huge: bool = True) -> Array:

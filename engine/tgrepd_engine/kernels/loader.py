@@ -32,6 +32,8 @@ ARITIES = {
     "render": 8,
 }
 _loading = threading.Lock()
+# At most one, for good: its code is unmapped when it is freed.
+_loaded: list["Kernels"] = []
 
 
 class Kernels:
@@ -116,7 +118,9 @@ def compile_kernels(job: Job | None = None) -> None:
         raise TgrepdError(f"the kernels did not compile: {complaint.decode(errors='replace')[-4000:]}")
 
 
-@cache
 def kernels() -> Kernels:
-    with _loading:
-        return Kernels(_object_path())
+    if not _loaded:
+        with _loading:
+            if not _loaded:
+                _loaded.append(Kernels(_object_path()))
+    return _loaded[0]
