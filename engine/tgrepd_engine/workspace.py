@@ -114,7 +114,7 @@ class Workspace:
             changed, directory_stamps = find_changes(catalog, paths, job)
             changed = {path for path in changed if not self._scan.is_state(self._scan.base + path)}
             if changed:
-                catalog = self._surveyor.refreshed(catalog, changed, job)
+                catalog = self._surveyor.refreshed(catalog, changed, job, by_stamp=True)
             if directory_stamps:
                 stamps = catalog.stamps.copy()
                 for path, stamp in directory_stamps.items():
@@ -182,16 +182,16 @@ class Workspace:
             self.before_selecting(paths, job)
         if self._current().witnesses.have_changed():
             job.expect_slow()
-            with self._lock:
+            with self._locked(job):
                 if self._current().witnesses.have_changed():
                     self._catalog = self._surveyor.refreshed(self._current(), [b""], job)
         return self._current()
 
     @contextmanager
     def _locked(self, job: Job) -> Iterator[None]:
-        if not self._lock.acquire(blocking=False):
+        while not self._lock.acquire(timeout=0 if job.quick else 0.02):
             job.expect_slow()
-            self._lock.acquire()
+            job.check()
         try:
             yield
         finally:

@@ -149,13 +149,14 @@ class Indexer:
         numbers[(new["flags"] & layout.REFUSED != 0) | too_large | (segment is None)] = UNINDEXABLE
         # A document that was given up keeps its blocks, but must never be matched to a file again.
         new["key"][numbers < 0] = 0
-        documents, stamps, sizes = catalog.documents.copy(), catalog.stamps.copy(), catalog.sizes.copy()
+        documents, sizes = catalog.documents.copy(), catalog.sizes.copy()
         documents[positions[unchanged]] = numbers[unchanged]
+        # A file that outgrew its share of the segment gets a larger one next time.
         read = unchanged & (new["stamp"] != 0)
-        stamps[positions[read]], sizes[positions[read]] = new["stamp"][read], new["size"][read]
+        sizes[positions[read]] = new["size"][read]
         useful = segment is not None and bool((numbers[unchanged] >= 0).any())
         index = Index([*catalog.index.segments, segment]) if segment and useful else catalog.index
-        return replace(catalog, documents=documents, stamps=stamps, sizes=sizes, index=index)
+        return replace(catalog, documents=documents, sizes=sizes, index=index)
 
 
 def without_dead_segments(catalog: Catalog) -> Catalog:

@@ -64,16 +64,22 @@ class Surveyor:
         )
         return self._replace(empty, [b""], np.arange(index.firsts[-1]), job)
 
-    def refreshed(self, catalog: Catalog, paths: Collection[bytes], job: Job) -> Catalog:
-        """Look again at each path and everything beneath it. A named file always loses its document."""
+    def refreshed(
+        self, catalog: Catalog, paths: Collection[bytes], job: Job, *, by_stamp: bool = False
+    ) -> Catalog:
+        """Look again at each path and everything beneath it.
+
+        A named file loses its document unless `by_stamp`, since a write through a mapping may keep its stamp.
+        """
         if len(paths) > QUICK_PATHS or len(catalog.names) > QUICK_ENTRIES:
             job.expect_slow()
         listed: dict[bytes, bool] = {}
         targets = _outermost(self._target(catalog, path, listed) for path in paths)
         reusable = [np.empty(0, np.int32)]
         for target in targets:
-            if self._is_directory(target):
+            if is_directory := self._is_directory(target):
                 job.expect_slow()
+            if is_directory or by_stamp:
                 reusable.append(catalog.documents[slice(*catalog.extent(target))])
         documents = np.concatenate(reusable)
         # Stopping halfway would lose changes that the caller has already taken from its watcher.
