@@ -27,7 +27,7 @@ def search(
     job.limit(params.timeout_ms)
     if params.pattern is None and not params.extra_patterns:
         raise InvalidInput("invalid parameters: `pattern` is required")
-    matcher = compile_pattern(params)
+    matcher = compile_pattern(params, job)
     counting = params.count or params.count_matches or params.files_without_match
     page = (CountPage if counting else RowPage)(params, matcher, source, job, emit)
     timed_out = False
