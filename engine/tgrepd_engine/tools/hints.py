@@ -18,6 +18,7 @@ from tgrepd_protocol.search import FileCount, SearchParams
 
 # The index holds nothing past a file's first NUL, so a binary file has to be read.
 LARGEST_BINARY_FILE = 1 << 20
+BINARY_SHARE_OF_TIME = 0.1
 
 
 class Hints:
@@ -28,6 +29,7 @@ class Hints:
     ) -> None:
         self._params = replace(params, count=True, cursor=None, max_results=None)
         self._target, self._source = target, source
+        self._limit_ms = limit_ms
         self._job = Job(limit_ms, quick=job.quick)
         self._job.threads = job.threads
 
@@ -56,6 +58,7 @@ class Hints:
             yield f"with case_insensitive there {where}"
         if not params.hidden and (where := self._try(hidden=True, glob=(*params.glob, *NOT_VERSION_CONTROL))):
             yield f"hidden files are searched only when path names them; there {where}"
+        self._job.limit(self._job.elapsed_ms() + self._limit_ms * BINARY_SHARE_OF_TIME)
         if not params.text and (where := self._try(binary=True, max_filesize=LARGEST_BINARY_FILE)):
             yield f"binary files are searched only when path names them; there {where}"
 
