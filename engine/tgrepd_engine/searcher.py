@@ -6,12 +6,20 @@ which lines come out ahead of a NUL byte. A multiline search holds the whole fil
 
 import sys
 from collections.abc import Iterable, Iterator
-from itertools import chain
 
 from tgrepd_engine.job import Job
+from tgrepd_engine.multiline import MultilineScan
 from tgrepd_engine.pattern.matcher import Matcher
 from tgrepd_engine.sink import BinaryMode, Sink
-from tgrepd_engine.text import MARK_SIZE, ReadFailed, TextReader, find_decoder, without_line_end
+from tgrepd_engine.text import (
+    MARK_SIZE,
+    ReadFailed,
+    Span,
+    TextReader,
+    each_line,
+    find_decoder,
+    without_line_end,
+)
 from tgrepd_protocol.search import SearchParams
 
 BUFFER_SIZE = 64 * 1024
@@ -131,11 +139,15 @@ class _FileSearch:
         size = len(self.text)
         if not self._survives_nul(0, BUFFER_SIZE):
             return 0
-        for start, end in self._unmatched_lines() if self.searcher.params.invert_match else self._groups():
-            self.searcher.job.check()
+        searcher = self.searcher
+        scan = MultilineScan(self.text, searcher.matcher, searcher.job, searcher.max_count)
+        for start, end in scan.unmatched() if searcher.params.invert_match else scan.matching():
+            searcher.job.check()
+            self.matches_left = scan.matches_left
             # A match after the last line end has context, but no line to show.
             if not self._context_before(start) or (start < end and not self._match(start, end)):
                 return self._size(end)
+        self.matches_left = scan.matches_left
         self._context_after(size)
         return self._size(size)
 
@@ -162,7 +174,7 @@ class _FileSearch:
     def _search_lines(self, start: int, end: int) -> bool:
         searcher = self.searcher
         params = searcher.params
-        lines: Iterable[tuple[int, int]] = ()
+        lines: Iterable[Span] = ()
         if self.matches_left > 0:
             lines = searcher.matcher.matching_lines(self.text, start, end, searcher.job)
         if params.invert_match:
@@ -177,46 +189,11 @@ class _FileSearch:
             if self.matches_left <= 0:
                 if params.passthru and params.invert_match:
                     # Past the limit nothing matches, so every line is selected.
-                    return all(self._match(*line) for line in _lines_between(self.text, (), line_end, end))
+                    return all(self._match(*line) for line in each_line(self.text, line_end, end))
                 break
         if has_context and not self._context_after(end):
             return False
         return self.matches_left > 0 or self.after_left > 0 or params.passthru
-
-    def _find(self, position: int) -> tuple[int, int] | None:
-        """The next match of a multiline search."""
-        if self.matches_left <= 0 or position >= len(self.text):
-            return None
-        self.searcher.job.check()
-        found = self.searcher.matcher.find(self.text, position, len(self.text), self.searcher.job)
-        self.matches_left -= found is not None
-        return found
-
-    def _groups(self) -> Iterator[tuple[int, int]]:
-        """The lines of each multiline match, joined where they touch."""
-        group: tuple[int, int] | None = None
-        position = 0
-        while found := self._find(position):
-            start, end = found
-            position = end + (start == end)
-            if group and end < group[1]:
-                continue
-            lines = _lines_around(self.text, start, end)
-            if group and lines[0] <= group[1]:
-                lines = group[0], lines[1]
-            elif group:
-                yield group
-            group = lines
-        if group:
-            yield group
-
-    def _unmatched_lines(self) -> Iterator[tuple[int, int]]:
-        position, size = 0, len(self.text)
-        while position < size:
-            found = self._find(position)
-            start, end = _lines_around(self.text, *found) if found else (size, size)
-            yield from _lines_between(self.text, (), position, start)
-            position = end
 
     def _match(self, start: int, end: int) -> bool:
         if self.nul_by_line and not self._survives_nul(start, end):
@@ -291,18 +268,9 @@ def _lines_back(text: bytes, floor: int, end: int, count: int) -> int:
     return end
 
 
-def _lines_around(text: bytes, start: int, end: int) -> tuple[int, int]:
-    first = text.rfind(b"\n", 0, start) + 1
-    return first, text.find(b"\n", max(first, end - 1)) + 1 or len(text)
-
-
-def _lines_between(
-    text: bytes, skipped: Iterable[tuple[int, int]], start: int, end: int
-) -> Iterator[tuple[int, int]]:
+def _lines_between(text: bytes, skipped: Iterable[Span], start: int, end: int) -> Iterator[Span]:
     """Each line from `start` to `end` that is not in `skipped`."""
-    for stop, resume in chain(skipped, [(end, end)]):
-        while start < stop:
-            line_end = text.find(b"\n", start, stop) + 1 or stop
-            yield start, line_end
-            start = line_end
+    for stop, resume in skipped:
+        yield from each_line(text, start, stop)
         start = resume
+    yield from each_line(text, start, end)

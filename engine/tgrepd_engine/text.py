@@ -1,12 +1,13 @@
-"""Turns a file's bytes into the text that is searched: byte-order marks, and `-E`."""
+"""Turns a file's bytes into the text that is searched: byte-order marks, `-E`, and lines."""
 
 import codecs
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from tgrepd_engine.files.ignore import describe
 from tgrepd_protocol.errors import InvalidInput
 
+Span = tuple[int, int]
 NewDecoder = Callable[[], codecs.IncrementalDecoder]
 
 UTF16_MARKS = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
@@ -104,3 +105,10 @@ def without_line_end(line: bytes, crlf: bool) -> bytes:
     if line[-1:] != b"\n":
         return line
     return line[:-2] if crlf and line[-2:] == b"\r\n" else line[:-1]
+
+
+def each_line(text: bytes, start: int, end: int) -> Iterator[Span]:
+    while start < end:
+        line_end = text.find(b"\n", start, end) + 1 or end
+        yield start, line_end
+        start = line_end

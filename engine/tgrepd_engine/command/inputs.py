@@ -29,7 +29,7 @@ def parse_with_config(argv: list[str], caller: Caller, output: Output) -> Option
     if not name or options.no_config or options.about:
         return options
     try:
-        lines = [line.strip() for line in _read_lines(name, CONFIG_LIMIT, caller)]
+        lines = [line.strip() for line in _read_lines(os.path.join(caller.cwd, name), CONFIG_LIMIT, caller)]
     except InvalidInput as error:
         output.message(f"failed to read the file that {CONFIG_VARIABLE} names: {error}")
         return options

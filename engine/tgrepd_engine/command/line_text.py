@@ -10,8 +10,7 @@ from typing import NamedTuple
 
 from tgrepd_engine.command.colors import RESET, Palette
 from tgrepd_engine.command.options import Options
-from tgrepd_engine.command.printer import Span
-from tgrepd_engine.text import without_line_end
+from tgrepd_engine.text import Span, without_line_end
 
 START, END = itemgetter(0), itemgetter(1)
 

@@ -34,8 +34,8 @@ def parse(argv: Iterable[str]) -> Options:
     # -A and -B beat -C, whichever comes first.
     if both := fields.pop("context", 0):
         fields = {"before_context": both, "after_context": both, **fields}
-    frozen = {name: tuple(value) for name, value in fields.items() if type(value) is list}
-    return Options(**fields | frozen, paths=tuple(positional))
+    fields |= {name: tuple(value) for name, value in fields.items() if type(value) is list}
+    return Options(**fields, paths=tuple(positional))
 
 
 def _apply_cluster(fields: Fields, cluster: str, arguments: Iterator[str]) -> None:

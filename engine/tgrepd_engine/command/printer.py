@@ -12,9 +12,8 @@ from tgrepd_engine.command.output import Output
 from tgrepd_engine.job import Job
 from tgrepd_engine.pattern.matcher import Matcher
 from tgrepd_engine.sink import BinaryMode, Sink
-from tgrepd_engine.text import without_line_end
+from tgrepd_engine.text import Span, without_line_end
 
-Span = tuple[int, int]
 Edit = tuple[int, int, bytes]
 
 # How far past its last line ripgrep lets a multiline match look, when it finds that match again.

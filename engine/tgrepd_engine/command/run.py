@@ -131,8 +131,9 @@ def _runs_of_paths(options: Options) -> Iterator[Options | None]:
     if "-" not in options.paths:
         yield options
         return
-    for is_stdin, paths in groupby(options.paths, "-".__eq__):
-        yield from (None for _ in paths) if is_stdin else [replace(options, paths=tuple(paths))]
+    for is_stdin, group in groupby(options.paths, "-".__eq__):
+        paths = tuple(group)
+        yield from [None] * len(paths) if is_stdin else [replace(options, paths=paths)]
 
 
 def _list_files(options: Options, source: Source, job: Job, output: Output) -> Reporter:
@@ -149,7 +150,7 @@ def _list_files(options: Options, source: Source, job: Job, output: Output) -> R
 def _search(options: Options, caller: Caller, source: Source, job: Job, output: Output) -> Reporter:
     if "-" in options.paths:
         standard_input(caller)
-    matcher = compile_pattern(options)
+    matcher = compile_pattern(options, job)
     kind = SummaryPrinter if options.quiet else PRINTERS.get(options.mode, SummaryPrinter)
     printer = kind(options, output, matcher, job)
     if options.buffering == "line" or (options.buffering is None and _reads_a_stream(options, caller)):
@@ -165,6 +166,7 @@ def _search(options: Options, caller: Caller, source: Source, job: Job, output: 
             printer.failed(b"", NOTHING_SEARCHED)
         if printer.done:
             break
+    job.matches = printer.totals.matched_lines
     if printer.tallies:
         output.add(_statistics(printer, job))
     return printer

@@ -3,10 +3,11 @@
 from tgrepd_engine.command.line_text import LineText, Shown, overlapping, starting_within
 from tgrepd_engine.command.options import Options
 from tgrepd_engine.command.output import Output
-from tgrepd_engine.command.printer import Edit, Printer, Span, numbered_lines
+from tgrepd_engine.command.printer import Edit, Printer, numbered_lines
 from tgrepd_engine.job import Job
 from tgrepd_engine.pattern.matcher import Matcher
 from tgrepd_engine.sink import Layout, Need
+from tgrepd_engine.text import Span
 
 BINARY_NOTICES = {
     "quit": b'WARNING: stopped searching binary file after match (found "\\0" byte around offset %d)\n',
@@ -36,6 +37,7 @@ class StandardPrinter(Printer):
 
     def rendered(self, output: bytes, lines: int) -> None:
         self.found |= lines > 0
+        self.totals.matched_lines += lines
         if output:
             if self.between_files and self.output.size:
                 self.output.add(self.between_files)

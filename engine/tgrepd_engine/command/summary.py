@@ -32,9 +32,13 @@ class SummaryPrinter(Printer):
             # A count that ends at the NUL would mislead. ripgrep's exit code takes it as zero.
             self._note(self.wants_unmatched)
         else:
-            self.counted([self.path], [self.file.matches if self.counts_matches else self.file.matched_lines])
+            self._print([self.path], [self.file.matches if self.counts_matches else self.file.matched_lines])
 
     def counted(self, paths: list[bytes], counts: list[int]) -> None:
+        self.totals.matched_lines += sum(counts)
+        self._print(paths, counts)
+
+    def _print(self, paths: list[bytes], counts: list[int]) -> None:
         options = self.options
         self._note(0 in counts if self.wants_unmatched else any(counts))
         if options.quiet:
