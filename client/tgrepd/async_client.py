@@ -6,7 +6,8 @@ import socket
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Self
 
-from tgrepd.calls import USE_A_SCAN, BaseClient, Status, check_retry, decode_reply, encode_call, patience
+from tgrepd.calls import USE_A_SCAN, BaseClient, Status, check_retry, decode_reply, encode_call
+from tgrepd.link import QUIET_SECONDS, require_alive
 from tgrepd_engine.job import Job
 from tgrepd_protocol.errors import Unavailable
 from tgrepd_protocol.methods import SIGNATURES
@@ -20,12 +21,26 @@ MAX_CALLS = 32
 _READ_BYTES = 1 << 18
 
 
+async def _until_readable(connection: socket.socket) -> None:
+    loop, readable = asyncio.get_running_loop(), asyncio.Event()
+    loop.add_reader(connection.fileno(), readable.set)
+    try:
+        while not readable.is_set():
+            try:
+                async with asyncio.timeout(QUIET_SECONDS):
+                    await readable.wait()
+            except TimeoutError:
+                await asyncio.to_thread(require_alive, connection)
+    finally:
+        loop.remove_reader(connection.fileno())
+
+
 async def _exchange(connection: socket.socket, request: bytes) -> bytes:
-    loop = asyncio.get_running_loop()
-    await loop.sock_sendall(connection, request)
+    await asyncio.get_running_loop().sock_sendall(connection, request)
     parts: list[bytes] = []
     while not parts or not parts[-1].endswith(b"\n"):
-        parts.append(await loop.sock_recv(connection, _READ_BYTES))
+        await _until_readable(connection)
+        parts.append(connection.recv(_READ_BYTES))
         if not parts[-1]:
             raise ConnectionResetError("the daemon closed the connection")
     return b"".join(parts)
@@ -63,7 +78,7 @@ class AsyncClient(BaseClient):
     async def call(self, method: str, params: Mapping[str, Any]) -> Any:
         async with self._slots:
             try:
-                return await self._ask(method, encode_call(method, params, 1), patience(params))
+                return await self._ask(method, encode_call(method, params, 1))
             except USE_A_SCAN:
                 if not SIGNATURES[method].has_fallback:
                     raise
@@ -73,13 +88,12 @@ class AsyncClient(BaseClient):
             finally:
                 job.cancel()
 
-    async def _ask(self, method: str, request: bytes, seconds: float | None) -> Any:
+    async def _ask(self, method: str, request: bytes) -> Any:
         while True:
             is_fresh = not self._idle
             connection = await asyncio.to_thread(self._open, method) if is_fresh else self._idle.pop()
             try:
-                async with asyncio.timeout(seconds):
-                    result = decode_reply(method, await _exchange(connection, request))
+                result = decode_reply(method, await _exchange(connection, request))
             except BaseException as error:
                 connection.close()  # Which also stops the work.
                 check_retry(error, is_fresh=is_fresh)

@@ -26,9 +26,6 @@ from tgrepd_protocol.search import IGNORE_ENVIRONMENT, SearchResult
 
 # After these, the daemon's answer is replaced by a scan.
 USE_A_SCAN = (Unavailable, OutsideRoot)
-# A daemon that is this late for a deadline is taken to be frozen.
-_GRACE_SECONDS = 2.0
-_MAX_WAIT_SECONDS = 1e6
 
 
 class Status(dict[str, Any]):
@@ -93,14 +90,6 @@ def encode_call(method: str, params: Mapping[str, Any], request_id: int) -> byte
     if len(line) > MAX_REQUEST_BYTES:
         raise InvalidRequest(f"the request is longer than {MAX_REQUEST_BYTES} bytes")
     return line
-
-
-def patience(params: Mapping[str, Any]) -> float | None:
-    """How many seconds to wait for the daemon."""
-    timeout_ms = params.get("timeout_ms")
-    if isinstance(timeout_ms, int | float) and timeout_ms >= 0:
-        return min(timeout_ms / 1000 + _GRACE_SECONDS, _MAX_WAIT_SECONDS)
-    return None
 
 
 def check_retry(error: BaseException, *, is_fresh: bool) -> None:

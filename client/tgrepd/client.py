@@ -5,7 +5,8 @@ from _socket import socket
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Self
 
-from tgrepd.calls import USE_A_SCAN, BaseClient, Status, check_retry, decode_reply, encode_call, patience
+from tgrepd.calls import USE_A_SCAN, BaseClient, Status, check_retry, decode_reply, encode_call
+from tgrepd.link import receive
 from tgrepd_engine.job import Job
 from tgrepd_protocol.errors import Unavailable
 from tgrepd_protocol.methods import SIGNATURES
@@ -18,16 +19,12 @@ _FIRST_READ = 1 << 16
 _LATER_READS = 1 << 20
 
 
-def exchange(connection: socket, request: bytes, seconds: float | None = None) -> bytes:
+def exchange(connection: socket, request: bytes) -> bytes:
     """Send one line and read one. Raises OSError if the daemon is gone or frozen."""
-    if seconds != connection.timeout:
-        connection.settimeout(seconds)
     connection.sendall(request)
-    parts = [connection.recv(_FIRST_READ)]
+    parts = [receive(connection, _FIRST_READ)]
     while not parts[-1].endswith(b"\n"):
-        if not parts[-1]:
-            raise ConnectionResetError("the daemon closed the connection")
-        parts.append(connection.recv(_LATER_READS))
+        parts.append(receive(connection, _LATER_READS))
     return b"".join(parts)
 
 
@@ -76,13 +73,13 @@ class Client(BaseClient):
     def call(self, method: str, params: Mapping[str, Any]) -> Any:
         """Any method that has a single reply. Returns its result's struct."""
         try:
-            return self._ask(method, encode_call(method, params, 1), patience(params))
+            return self._ask(method, encode_call(method, params, 1))
         except USE_A_SCAN:
             if not SIGNATURES[method].has_fallback:
                 raise
         return self._scan(method, params, Job())
 
-    def _ask(self, method: str, request: bytes, seconds: float | None) -> Any:
+    def _ask(self, method: str, request: bytes) -> Any:
         if self._pid != os.getpid():
             self.close()  # After a fork, the parent still uses these connections.
             self._pid = os.getpid()
@@ -92,7 +89,7 @@ class Client(BaseClient):
             except IndexError:
                 connection, is_fresh = self._connect(method), True
             try:
-                result = decode_reply(method, exchange(connection, request, seconds))
+                result = decode_reply(method, exchange(connection, request))
             except BaseException as error:
                 connection.close()  # Which also stops the work.
                 check_retry(error, is_fresh=is_fresh)

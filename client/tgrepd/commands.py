@@ -14,19 +14,20 @@ from tgrepd.client import Client, exchange
 from tgrepd.link import connect
 from tgrepd.spawn import start_and_connect
 from tgrepd_engine.job import Job
+from tgrepd_protocol.discovery import LOG
 from tgrepd_protocol.errors import InvalidInput, Unavailable
 from tgrepd_protocol.framing import decode, encode
 from tgrepd_protocol.messages import Record
 from tgrepd_protocol.settings import load_settings
 
 NOT_RUNNING = 1
-_PATIENCE_SECONDS = 60
+_STOP_SECONDS = 60
 _POLL_SECONDS = 0.05
 
 
 def _ask(connection: socket, method: str) -> Any:
     try:
-        return decode_reply(method, exchange(connection, encode_call(method, {}, 1), _PATIENCE_SECONDS))
+        return decode_reply(method, exchange(connection, encode_call(method, {}, 1)))
     except OSError as error:
         raise Unavailable(f"the daemon did not answer: {error}") from None
 
@@ -72,6 +73,8 @@ def index(argv: list[str]) -> int:
             bar.update(state["index_progress"] - bar.n)
             time.sleep(_POLL_SECONDS)
             state = _ask(connection, "status")
+    if state["index_error"]:
+        raise Unavailable(f"{state['index_error']} (see {state['state_directory']}/{LOG})")
     _print(f"indexed {state['num_files']} files in {state['root']} ({time.monotonic() - began:.1f} s)")
     return 0
 
@@ -105,12 +108,13 @@ def stop(argv: list[str]) -> int:
         return 0
     with closing(connection):
         _ask(connection, "shutdown")
+        connection.settimeout(_STOP_SECONDS)
         # The connection ends with the process.
         try:
             with suppress(ConnectionError):
                 connection.recv(1)
         except TimeoutError:
-            raise Unavailable(f"the daemon is still stopping after {_PATIENCE_SECONDS} seconds") from None
+            raise Unavailable(f"the daemon is still stopping after {_STOP_SECONDS} seconds") from None
     _print(f"stopped the daemon for {root}")
     return 0
 

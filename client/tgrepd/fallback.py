@@ -8,7 +8,7 @@ from tgrepd_engine import page
 from tgrepd_engine.job import Job
 from tgrepd_engine.source import Source
 from tgrepd_protocol.errors import Unavailable
-from tgrepd_protocol.framing import decode, encode
+from tgrepd_protocol.framing import decode, encode, misplaced_surrogate
 from tgrepd_protocol.methods import SIGNATURES, message_type
 from tgrepd_protocol.search import parse_params
 from tgrepd_protocol.settings import Settings, load_settings
@@ -47,6 +47,10 @@ _BODIES: dict[str, Callable[[Any, Source, Job], object]] = {
 def answer(root: str, method: str, values: Mapping[str, Any], job: Job) -> Any:
     if method not in _BODIES:
         raise Unavailable(f"no daemon serves {root}, and only a daemon can answer {method}")
-    # Through JSON, so that exactly the same values are accepted as over the socket.
-    params = parse_params(decode(encode(values)), message_type(SIGNATURES[method].params))
-    return _BODIES[method](params, Source(os.fsencode(root), **source_options(root, load_settings())), job)
+    source = Source(os.fsencode(root), **source_options(root, load_settings()))
+    try:
+        # Through JSON, so that exactly the same values are accepted as over the socket.
+        params = parse_params(decode(encode(values)), message_type(SIGNATURES[method].params))
+        return _BODIES[method](params, source, job)
+    except UnicodeEncodeError as error:
+        raise misplaced_surrogate(error) from None

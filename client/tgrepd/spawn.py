@@ -12,6 +12,7 @@ import threading
 import time
 from _socket import socket
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import BinaryIO
 
 from tgrepd.link import connect
@@ -64,12 +65,13 @@ def _content(log: BinaryIO) -> bytes:
 
 
 def _reason(content: bytes) -> str:
-    lines = content.decode(errors="replace").strip().splitlines() or ["it exited without a word"]
+    lines = content.decode(errors="replace").strip().splitlines()
+    lines = lines or ["it left at once; another version may be running"]
     crashed = next((line for line in lines if line.startswith("Fatal Python error")), None)
     return f"the daemon could not start: {crashed or lines[-1].removeprefix('tgrepd: ')}"
 
 
-def _launch(root: str, options: Sequence[str], log: BinaryIO) -> subprocess.Popen[bytes]:
+def _launch(root: str, options: Sequence[str], log: BinaryIO) -> int:
     log.truncate(0)
     process = subprocess.Popen(
         daemon_command(root, options, "client"),
@@ -81,12 +83,15 @@ def _launch(root: str, options: Sequence[str], log: BinaryIO) -> subprocess.Pope
         start_new_session=True,
     )
     threading.Thread(target=process.wait, name="tgrepd-reaper", daemon=True).start()
-    return process
+    return process.pid
 
 
 def start_in_background(root: str) -> str | None:
     """Start a daemon without waiting for it. Returns the reason of an earlier failure, to one caller only."""
     if is_too_broad(root):
+        return None
+    if stranger := connect(root, any_version=True):
+        stranger.close()  # It speaks another protocol, and whoever started it by hand wants it kept.
         return None
     try:
         if (log := _lock_start_log(root)) is None:
@@ -105,24 +110,26 @@ def start_in_background(root: str) -> str | None:
 
 def start_and_connect(root: str, options: Sequence[str] = ()) -> tuple[socket, int | None]:
     """A connection to the daemon, and the pid of the process that this call started, if it did."""
-    process = None
+    if connection := connect(root):
+        return connection, None
+    if is_too_broad(root):
+        raise Unavailable(f"{root} is the home directory or above it, so it is scanned, not indexed")
+    pid = None
     deadline = time.monotonic() + _START_SECONDS
     try:
-        while not (connection := connect(root)):
-            if is_too_broad(root):
-                raise Unavailable(f"{root} is the home directory or above it, so it is scanned, not indexed")
-            if time.monotonic() > deadline:
-                raise Unavailable(f"the daemon did not start within {_START_SECONDS} seconds")
+        while time.monotonic() < deadline:
             if log := _lock_start_log(root):
                 with log:
-                    if process and (failure := _content(log)):
+                    if connection := connect(root):
+                        with suppress(FileNotFoundError):
+                            os.unlink(log.name)
+                        return connection, pid
+                    if pid:
+                        failure = _content(log)
                         log.write(_REPORTED)
                         raise Unavailable(_reason(failure))
-                    if process is None:
-                        process = _launch(root, options, log)
-                    elif process.poll() is not None and not (connection := connect(root)):
-                        raise Unavailable("the daemon exited at once; one of another version may be running")
+                    pid = _launch(root, options, log)
             time.sleep(0.01)
     except OSError as error:
         raise Unavailable(f"the daemon could not start: {error}") from None
-    return connection, process.pid if process else None
+    raise Unavailable(f"the daemon did not start within {_START_SECONDS} seconds")

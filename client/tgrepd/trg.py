@@ -10,7 +10,7 @@ import stat
 import sys
 from _json import encode_basestring_ascii as quote
 
-from tgrepd.link import connect, parse_object
+from tgrepd.link import connect, parse_object, receive
 from tgrepd_protocol.discovery import find_workspace
 
 TYPE_CHECKING = False
@@ -74,9 +74,9 @@ def write_all(descriptor: int, data: bytes) -> None:
 def _relay(connection: "socket", request: bytes, shown: dict[int, list[tuple[int, int]]]) -> int | None:
     """The exit code, or None if the daemon did not finish. `shown` gets each piece's length and hash."""
 
-    def receive(size: int) -> bytes:
+    def more(size: int) -> bytes:
         try:
-            return connection.recv(size)
+            return receive(connection, size)
         except OSError:
             return b""
 
@@ -87,9 +87,9 @@ def _relay(connection: "socket", request: bytes, shown: dict[int, list[tuple[int
     pending = b""
     while True:
         while (end := pending.find(b"\n")) < 0:
-            if not (more := receive(_CHUNK)):
+            if not (data := more(_CHUNK)):
                 return None
-            pending += more
+            pending += data
         message = parse_object(pending[:end])
         if "params" not in message:
             return int(message["result"]["exit_code"]) if "result" in message else None
@@ -101,7 +101,7 @@ def _relay(connection: "socket", request: bytes, shown: dict[int, list[tuple[int
             length -= len(piece)
             if not length:
                 break
-            if not (piece := receive(min(length, _CHUNK))):
+            if not (piece := more(min(length, _CHUNK))):
                 return None
 
 

@@ -7,6 +7,7 @@ quick job. One that turns out not to be quick starts again on a thread of its ow
 import threading
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from tgrepd_daemon.connection import Piece
@@ -15,7 +16,7 @@ from tgrepd_daemon.pacing import PacedJob
 from tgrepd_engine.job import Job, NotQuick
 from tgrepd_engine.source import Source
 from tgrepd_protocol import framing
-from tgrepd_protocol.errors import Cancelled, TgrepdError, Unavailable
+from tgrepd_protocol.errors import Busy, Cancelled, InternalError, TgrepdError, Unavailable
 from tgrepd_protocol.methods import SIGNATURES, message_type
 from tgrepd_protocol.search import parse_params
 
@@ -90,12 +91,19 @@ class Call:
         self._credit = threading.Semaphore(_PIECES_AHEAD)
         self.session.calls.add(self)
         self.server.calls.add(self)
-        self.server.workers.submit(self._work, job, values)
+        try:
+            self.server.workers.begin(partial(self._work, job, values))
+        except RuntimeError as error:
+            self._finish(framing.failure(self.id, Busy(f"the daemon has no thread to spare: {error}")))
 
     def _work(self, job: PacedJob, values: dict[str, Any]) -> None:
         reply = self._answer(values)
         job.step_aside()
-        self.session.loop.call_soon_threadsafe(self._finish, reply)
+        self.session.loop.call_soon_threadsafe(self._return_from_thread, reply)
+
+    def _return_from_thread(self, reply: bytes) -> None:
+        self.server.workers.ended()
+        self._finish(reply)
 
     def _answer(self, values: dict[str, Any]) -> bytes:
         try:
@@ -114,9 +122,11 @@ class Call:
         if isinstance(error, RootGone):
             self.session.loop.call_soon_threadsafe(self.server.stop, ROOT_LOST)
             error = Unavailable(str(error))
+        elif isinstance(error, UnicodeEncodeError):
+            error = framing.misplaced_surrogate(error)
         elif not isinstance(error, TgrepdError):
             self.server.log.exception("internal error", method=self.name)
-            error = TgrepdError(f"internal error: {error!r}")
+            error = InternalError(f"internal error: {error!r}")
         self._error = type(error).__name__
         return error
 

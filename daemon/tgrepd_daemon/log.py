@@ -43,20 +43,17 @@ class _RotatingFile:
 
 
 def _render(_logger: object, _level: str, event: EventDict) -> bytes:
-    if event.pop("exc_info", None):
+    cause = event.pop("exc_info", None)
+    if error := sys.exception() if cause is True else cause:
         # Only where it happened: an exception's message may quote a pattern or a file.
-        event["traceback"] = _describe_failure()
+        frames = traceback.extract_tb(error.__traceback__)
+        event["traceback"] = [f"{frame.filename}:{frame.lineno} {frame.name}" for frame in frames]
+        event["error"] = type(error).__name__
     plain = (str, int, float, type(None), list, tuple)
     return (
         encode({key: value if isinstance(value, plain) else str(value) for key, value in event.items()})
         + b"\n"
     )
-
-
-def _describe_failure() -> list[str]:
-    error = sys.exception()
-    frames = traceback.extract_tb(error.__traceback__) if error else []
-    return [*(f"{frame.filename}:{frame.lineno} {frame.name}" for frame in frames), type(error).__name__]
 
 
 def open_log(directory: Directory) -> FilteringBoundLogger:

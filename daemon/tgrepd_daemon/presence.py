@@ -97,6 +97,8 @@ class Presence:
             self.state, self.state_problem = None, f"{path}: {error.strerror or error}"
 
     def _publish(self) -> None:
+        for directory in self._held():
+            directory.remove(RECORD)  # A dead daemon's record must not be taken for ours.
         port = token_file = None
         if self._settings.tcp is not None:
             self.listeners.append(socket.create_server(("127.0.0.1", self._settings.tcp), backlog=BACKLOG))

@@ -6,10 +6,7 @@ import os
 import signal
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-
-from tgrepd_engine.workspace import IndexSettings
 
 from tgrepd_daemon import systemd
 from tgrepd_daemon.call import ROOT_LOST, Call
@@ -18,11 +15,14 @@ from tgrepd_daemon.log import open_log
 from tgrepd_daemon.pacing import Pacer
 from tgrepd_daemon.presence import BACKLOG, Presence
 from tgrepd_daemon.session import Session
-from tgrepd_protocol.framing import MAX_IN_FLIGHT_OVERALL
+from tgrepd_daemon.workers import Workers
+from tgrepd_engine.workspace import IndexSettings
 from tgrepd_protocol.settings import AUTOMATIC_IDLE_TIMEOUT, Settings
 
 STATE_LOST = "the state directory is gone"
 _CHECK_SECONDS = 1.0
+# How long a stop waits for the last replies to leave.
+_FAREWELL_SECONDS = 0.5
 # Each search allocates many short-lived objects, and hardly any cycles.
 _YOUNG_OBJECTS = 20_000
 
@@ -55,8 +55,7 @@ class Server:
         cores = (os.cpu_count() or 1) * settings.max_cpu / 100
         self.keeper = _make_keeper(self, cores)
         self.pacer = Pacer(cores)
-        # A thread for every request that may be in flight, so that none queues behind a long one.
-        self.workers = ThreadPoolExecutor(MAX_IN_FLIGHT_OVERALL, "request")
+        self.workers = Workers()
         self.calls: set[Call] = set()
         self.sessions: dict[int, set[Session]] = {}  # by listening socket
         self.started = self.last_used = time.monotonic()
@@ -67,6 +66,9 @@ class Server:
 
     async def run(self, announce: Callable[[], None]) -> str | None:
         self.loop = asyncio.get_running_loop()
+        self.loop.set_exception_handler(
+            lambda _, context: self.log.error("internal error", exc_info=context.get("exception"))
+        )
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # as nohup leaves it
                 self.loop.add_signal_handler(number, self.stop, number.name)
@@ -85,6 +87,9 @@ class Server:
         await self._stopping.wait()
         systemd.notify("STOPPING=1")
         await asyncio.to_thread(self.keeper.stop)
+        farewell_ends = time.monotonic() + _FAREWELL_SECONDS
+        while (self.calls or self._has_unsent()) and time.monotonic() < farewell_ends:
+            await asyncio.sleep(0.01)
         self.log.info("stopped", reason=self.stop_reason)
         return self.stop_reason
 
@@ -113,6 +118,8 @@ class Server:
             pause = idle_in if 0 < idle_in < _CHECK_SECONDS else _CHECK_SECONDS
             self.loop.call_later(pause, self._check, state_is_lost)
 
+    def _has_unsent(self) -> bool:
+        return any(session.has_unsent() for peers in self.sessions.values() for session in peers)
+
     def _is_busy(self) -> bool:
-        unsent = any(session.has_unsent() for peers in self.sessions.values() for session in peers)
-        return unsent or self.keeper.building or any(call.method.is_use for call in self.calls)
+        return self.keeper.building or self._has_unsent() or any(call.method.is_use for call in self.calls)

@@ -58,6 +58,12 @@ class Busy(Unavailable):
     code = -32005
 
 
+class InternalError(Unavailable):
+    """A fault of the daemon's own. Its log says where."""
+
+    code = -32603
+
+
 class Unauthorized(TgrepdError):
     """A TCP connection has not shown the token."""
 

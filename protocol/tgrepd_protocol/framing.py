@@ -7,7 +7,7 @@ from typing import Any, Generic, NoReturn, TypeVar
 import msgspec
 from msgspec import Struct
 
-from tgrepd_protocol.errors import KINDS, InvalidRequest, ParseError, TgrepdError
+from tgrepd_protocol.errors import KINDS, InvalidInput, InvalidRequest, ParseError, TgrepdError
 
 MAX_REQUEST_BYTES = 16 << 20
 MAX_NESTING = 64
@@ -83,6 +83,11 @@ def decode_request(line: bytes | bytearray) -> Any:
         if level:
             raise _too_deep()
     return message
+
+
+def misplaced_surrogate(error: UnicodeEncodeError) -> InvalidInput:
+    """JSON can carry any lone surrogate anywhere, but only a path or argument has a use for one."""
+    return InvalidInput(f"invalid parameters: {error.object[error.start]!a} is not a character")
 
 
 def request_line(method: str, params: object, request_id: Id = None) -> bytes:

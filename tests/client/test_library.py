@@ -55,6 +55,8 @@ async def test_the_async_client_serves_many_calls_at_once(served):
         ({"pattern": "("}, tgrepd.InvalidPattern, "unclosed"),
         ({"pattern": "a", "colour": 1}, tgrepd.InvalidInput, "colour"),
         ({"pattern": "a", "glob": "*.py"}, tgrepd.InvalidInput, "glob"),
+        ({"pattern": "a", "hidden": "\udcff"}, tgrepd.InvalidInput, "not a character"),
+        ({"pattern": "a", "paths": ["\ud800"]}, tgrepd.InvalidInput, "not a character"),
         ({"pattern": object()}, tgrepd.InvalidInput, "object"),
         ({"pattern": b"needle"}, tgrepd.InvalidInput, "bytes"),
         ({"pattern": "a", "paths": [b"src"]}, tgrepd.InvalidInput, "bytes"),
@@ -116,23 +118,30 @@ def test_a_root_must_exist(tmp_path):
         Client(tmp_path / "gone")
 
 
+def search_with(kind, root, **options):
+    result = kind(root).search(**{"pattern": "needle"} | options)
+    return asyncio.run(result) if kind is AsyncClient else result
+
+
 @pytest.mark.parametrize("kind", [Client, AsyncClient])
 def test_a_daemon_that_dies_in_mid_search_costs_a_scan(needles, daemons, kind):
     daemon = daemons.start(needles)
-
-    def search():
-        result = kind(needles).search("needle")
-        return asyncio.run(result) if kind is AsyncClient else result
-
     with ThreadPoolExecutor(1) as pool:
         os.kill(daemon.pid, signal.SIGSTOP)
-        pending = pool.submit(search)
+        pending = pool.submit(search_with, kind, needles)
         with pytest.raises(TimeoutError):
             pending.result(0.3)
         daemon.kill()
         assert (rows(pending.result()), pending.result().source) == (NEEDLES, "scan")
 
 
-def test_a_frozen_daemon_cannot_hold_a_call_that_has_a_deadline(needles, daemons):
-    os.kill(daemons.start(needles, indexed=False).pid, signal.SIGSTOP)
-    assert Client(needles).search("needle", timeout_ms=500).source == "scan"
+@pytest.mark.parametrize("kind", [Client, AsyncClient])
+def test_a_silent_daemon_is_waited_for_but_not_a_frozen_one(needles, daemons, monkeypatch, kind):
+    monkeypatch.setattr("tgrepd.link.QUIET_SECONDS", 1)
+    monkeypatch.setattr("tgrepd.async_client.QUIET_SECONDS", 0.1)
+    daemon = daemons.start(add_hay(needles))
+    assert search_with(kind, needles, **ENDLESS, timeout_ms=1200).source == "index"
+    monkeypatch.setattr("tgrepd.link.FROZEN_SECONDS", 1)
+    os.kill(daemon.pid, signal.SIGSTOP)
+    result = search_with(kind, needles)
+    assert (rows(result), result.source) == (NEEDLES, "scan")

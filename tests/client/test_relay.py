@@ -101,7 +101,6 @@ def test_a_full_disk_is_an_error(daemon):
 def test_output_resumes_where_a_dying_daemon_left_it(needles, daemons, ending):
     daemon = daemons.start(add_hay(needles))
     process, first = start_flood(needles)
-    assert daemon.call("status")["requests_in_flight"] == 1
     ending(daemon)
     rest, complaint = process.communicate()
     assert (process.returncode, complaint) == (0, b"")

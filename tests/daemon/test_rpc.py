@@ -229,10 +229,10 @@ def test_a_client_that_never_reads_is_no_longer_read_from(daemon, connection):
 
 
 def test_requests_past_the_limit_are_refused(connection):
-    for _ in range(MAX_IN_FLIGHT + 1):
-        last = connection.request("search", **ENDLESS | {"paths": ["hay.txt"] * 50})
-    reply = connection.receive()
-    assert (reply["id"], reply["error"]["code"]) == (last, -32005)
+    connection.request("search", **ENDLESS)
+    connection.send([message("status", number + 1) for number in range(MAX_IN_FLIGHT)])
+    refused = [(reply["id"], reply["error"]["code"]) for reply in connection.receive() if "error" in reply]
+    assert refused == [(MAX_IN_FLIGHT, -32005)]
 
 
 def test_connections_past_the_limit_are_refused(daemon):
