@@ -100,12 +100,6 @@ def symmetric_difference(left: Chars, right: Chars) -> Chars:
     return _derived(left.narrow ^ right.narrow, [left, right], wide)
 
 
-def dropping(chars: Chars, narrow: int) -> Chars:
-    """`chars` without the one-byte members in `narrow`."""
-    known = chars.known_wide
-    return Chars(chars.narrow & ~narrow, (lambda: chars.wide) if known is None else known)
-
-
 def folded(chars: Chars, is_unicode: bool) -> Chars:
     """`chars` and their case partners."""
     narrow = chars.narrow | (chars.narrow & POSIX["upper"]) << 32 | (chars.narrow & POSIX["lower"]) >> 32

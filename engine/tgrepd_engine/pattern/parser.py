@@ -8,7 +8,18 @@ from tgrepd_engine.job import Job
 from tgrepd_engine.pattern import charsets
 from tgrepd_engine.pattern.classes import ClassReader, Member
 from tgrepd_engine.pattern.reader import SPACES, Flags
-from tgrepd_engine.pattern.tree import Capture, Edge, Literal, Look, Node, Repeat, alternate, concat
+from tgrepd_engine.pattern.tree import (
+    Alternate,
+    Capture,
+    Concat,
+    Edge,
+    Literal,
+    Look,
+    Node,
+    Repeat,
+    alternate,
+    concat,
+)
 
 _REPEATS = {"*": (0, None), "+": (1, None), "?": (0, 1)}
 _NAMED_BOUNDARIES = {
@@ -64,6 +75,7 @@ class Parser(ClassReader):
     # Stops short of a character that an operator repeats.
     plain_run = re.compile(r"[^\\.+*?()|\[{^$]+(?![*+?{])")
     flag_letters = "imsUuRx"
+    encoding = "utf-8"
     assertions: ClassVar = {
         "A": Edge.TEXT_START,
         "z": Edge.TEXT_END,
@@ -102,17 +114,20 @@ class Parser(ClassReader):
         if len(groups) > 1:
             raise self.error("unclosed group", groups[-1].start, groups[-1].start + 1)
         groups[0].end_arm()
-        return alternate(groups[0].arms)
+        return self.choice(groups[0].arms)
 
     def literal(self, text: str) -> Node:
         self.note_literal(text)
         if "i" not in self.flags:
-            return Literal(text.encode())
+            return Literal(text.encode(self.encoding))
         if not text.isascii():
             self.job.expect_slow()
         is_unicode = "u" in self.flags
         return concat(
-            [charsets.folded_character(each, is_unicode) or Literal(each.encode()) for each in text]
+            [
+                charsets.folded_character(each, is_unicode) or Literal(each.encode(self.encoding))
+                for each in text
+            ]
         )
 
     def leaf(self, member: Member) -> Node:
@@ -125,11 +140,24 @@ class Parser(ClassReader):
         if member.narrow & self.line_ends:
             if not member.narrow & ~self.line_ends and not member.wide:
                 return self.leaf("\n" if member.narrow & charsets.NEWLINE else "\r")
-            member = charsets.dropping(member, self.line_ends)
+            member = member.without(self.line_ends)
         if sole := charsets.sole_member(member):
             self.has_controls |= sole < b" "
             return Literal(sole)
         return member
+
+    def choice(self, arms: list[Node]) -> Node:
+        """Like ripgrep, read `.*a|.*b` as `.*(?:a|b)`, although that prefers other matches."""
+        node = alternate(arms)
+        if type(node) is not Alternate or type(node.nodes[0]) is not Concat:
+            return node
+        rows = [arm.nodes if type(arm) is Concat else [] for arm in node.nodes]
+        shared = 0
+        while all(shared < len(row) and row[shared] == rows[0][shared] for row in rows):
+            shared += 1
+        if not shared:
+            return node
+        return concat([*rows[0][:shared], alternate([concat(row[shared:]) for row in rows])])
 
     def line_breaks(self) -> int:
         return charsets.NEWLINE | charsets.RETURN if "R" in self.flags else charsets.NEWLINE
@@ -264,7 +292,7 @@ class Parser(ClassReader):
         self.groups.pop()
         height = self.limit_nesting(group.height + 1 + bool(group.arms) + (len(group.items) > 1))
         group.end_arm()
-        node = alternate(group.arms)
+        node = self.choice(group.arms)
         self.flags = group.outer_flags
         self.groups[-1].add(group.wrap(node) if group.wrap else node, height)
 

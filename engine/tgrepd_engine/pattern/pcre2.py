@@ -3,12 +3,14 @@
 import re
 from typing import ClassVar
 
+from tgrepd_engine.job import Job
 from tgrepd_engine.pattern import charsets
 from tgrepd_engine.pattern.charsets import POSIX, WIDE_BLANKS, WIDE_LINE_BREAKS, bits, listed, looked_up
 from tgrepd_engine.pattern.classes import POSIX_CLASS, Member
 from tgrepd_engine.pattern.measure import longest
 from tgrepd_engine.pattern.parser import LOOK_AROUND, Group, Parser
 from tgrepd_engine.pattern.ranges import merged
+from tgrepd_engine.pattern.reader import Flags
 from tgrepd_engine.pattern.tree import (
     Alternate,
     Atomic,
@@ -21,6 +23,7 @@ from tgrepd_engine.pattern.tree import (
     LookAround,
     Node,
     Repeat,
+    alternate,
     concat,
 )
 
@@ -64,7 +67,7 @@ _UNSUPPORTED_GROUPS = (
 )
 _COUNTS = re.compile(r"[ \t]*([0-9]*)[ \t]*(?:(,)[ \t]*([0-9]*)[ \t]*)?\}")
 _NAMED_GROUP = re.compile(r"\?(?:P?<|('))")
-_COMMENT = re.compile(r"\?#[^)]*\)")
+_COMMENT = re.compile(r"\?(?:#[^)]*)?\)")
 _QUOTED = re.compile(r"Q(.*?)(?:\\E|\Z)|E", re.DOTALL)
 _REFERENCE = re.compile(r"k<(\w+)>|k'(\w+)'|k\{(\w+)\}|g\{(-?\w+)\}|g(-?[0-9]+)")
 _NUMBER = re.compile("[1-9][0-9]{0,8}")
@@ -74,10 +77,20 @@ _SHORT_HEX = re.compile("[0-9a-fA-F]{1,2}")
 
 class Pcre2Parser(Parser):
     plain_run = re.compile(r"[^\\.+*?()|\[{^$]+(?![*+?{]|\(\?#|\\[QE])")
+    ignored = re.compile("(?:[\t-\r \x85\u200e\u200f\u2028\u2029]+|#[^\n]*)*+")
     flag_letters = "imnsUx"
     assertions: ClassVar = {"A": Edge.TEXT_START, "z": Edge.TEXT_END, "b": Edge.WORD, "B": Edge.NOT_WORD}
     controls: ClassVar = {"a": "\a", "b": "\b", "e": "\x1b", "f": "\f", "n": "\n", "r": "\r", "t": "\t"}
     shorthands: ClassVar = {"d": charsets.DIGIT, "h": _BLANK, "s": _SPACE, "v": _VERTICAL, "w": _WORD}
+
+    def __init__(self, source: str, flags: Flags, line_ends: int, job: Job) -> None:
+        if "u" not in flags:
+            # Each byte of the pattern is then a character of its own.
+            self.encoding = "latin-1"
+        super().__init__(source.encode().decode(self.encoding), flags, line_ends, job)
+
+    def choice(self, arms: list[Node]) -> Node:
+        return alternate(arms)
 
     def literal(self, text: str) -> Node:
         # ripgrep takes a line end under -P, but shows PCRE2 no line that has one.
@@ -114,7 +127,7 @@ class Pcre2Parser(Parser):
                 group.last_height = None
 
     def anchor(self, symbol: str) -> Node:
-        if self.peek() in ("*", "+", "?"):
+        if self.peek() in ("*", "+", "?") or (self.peek() == "{" and self._counts(self.at + 1)):
             raise self.error("repetition operator missing expression", self.at)
         is_last = symbol == "$" and "m" not in self.flags
         return self._before_last_line_end() if is_last else super().anchor(symbol)
@@ -172,10 +185,11 @@ class Pcre2Parser(Parser):
                 parts.append(self.member_set(first, member_start))
         return self.negated_if(negate, charsets.union(parts))
 
-    def member_set(self, member: Member, start: int) -> Chars:
-        if isinstance(member, str) and "u" not in self.flags:
-            return self.folded(Chars(sum({1 << byte for byte in member.encode()})))
-        return super().member_set(member, start)
+    def member_range(self, first: Member, last: Member, start: int) -> Chars:
+        first, last = (
+            self._numbered(ord(end), start) if isinstance(end, str) else end for end in (first, last)
+        )
+        return super().member_range(first, last, start)
 
     def open_group(self, start: int) -> None:
         if self.take_match(_COMMENT):
@@ -199,8 +213,8 @@ class Pcre2Parser(Parser):
             self.open_capture(start, None)
 
     def counted(self, start: int, group: Group) -> None:
-        counts = _COUNTS.match(self.source, self.at)
-        if not counts or not (counts[1] or counts[3]):
+        counts = self._counts(self.at)
+        if not counts:
             group.add(self.literal("{"))
             return
         self.at = counts.end()
@@ -222,6 +236,10 @@ class Pcre2Parser(Parser):
             super().repeat(start, group, least, most)
         group.last_height = None
 
+    def _counts(self, at: int) -> re.Match[str] | None:
+        counts = _COUNTS.match(self.source, at)
+        return counts if counts and (counts[1] or counts[3]) else None
+
     def _class_item(self, class_start: int) -> Member:
         start = self.at
         posix = self.take_match(POSIX_CLASS)
@@ -230,7 +248,7 @@ class Pcre2Parser(Parser):
         if posix[2] not in POSIX:
             raise self.error("unknown POSIX class name", start)
         chars = _UNICODE_POSIX[posix[2]]
-        if "i" in self.flags and posix[2] in ("lower", "upper"):
+        if "i" in self.flags and "u" not in self.flags and posix[2] in ("lower", "upper"):
             chars = _CASED
         return self.negated_if(bool(posix[1]), super().shorthand(chars))
 

@@ -12,7 +12,6 @@ MAX_NESTING = 250
 _SHOWN = 200
 
 SPACES = "\t-\r \x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000"
-_IGNORED = re.compile(f"(?:[{SPACES}]+|#[^\n]*)*+")
 
 Flags = frozenset[str]
 
@@ -27,6 +26,8 @@ class Case(IntEnum):
 
 class Reader:
     """`flags` holds the letters of the inline flags that are on, as in `(?imu)`."""
+
+    ignored = re.compile(f"(?:[{SPACES}]+|#[^\n]*)*+")
 
     def __init__(self, source: str, flags: Flags, job: Job) -> None:
         self.source = source
@@ -54,7 +55,7 @@ class Reader:
     def skip_ignored(self) -> None:
         """Pass over white space and comments, under `(?x)`."""
         if "x" in self.flags:
-            self.take_match(_IGNORED)
+            self.take_match(self.ignored)
 
     def next_character(self, start: int) -> str:
         """Take one more character of the escape that began at `start`."""

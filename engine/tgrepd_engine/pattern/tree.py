@@ -35,6 +35,17 @@ class Chars:
     def wide(self) -> Ranges:
         return self._wide() if callable(self._wide) else self._wide
 
+    def without(self, narrow: int) -> "Chars":
+        return Chars(self.narrow & ~narrow, self._wide)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Chars) or self.narrow != other.narrow:
+            return False
+        return self._wide is other._wide or self.wide == other.wide
+
+    def __hash__(self) -> int:
+        return hash(self.narrow)
+
 
 class Edge(Enum):
     TEXT_START = auto()

@@ -39,9 +39,9 @@ _BY_VALUE = {
     "wb": "wb",
     "wordbreak": "wb",
 }
-# Names that `regex` takes for yes-or-no properties, and Unicode does not.
+# Names that `regex` takes and ripgrep does not.
 _FOREIGN_NAMES = {"alnum", "alphanumeric", "blank", "graph", "h", "horizspace", "print", "v", "vertspace"}
-_FOREIGN_NAMES |= {"word", "xdigit"}
+_FOREIGN_NAMES |= {"word", "xdigit", "cs", "surrogate", "unknown", "zzzz"}
 _FOREIGN_PREFIXES = ("posix", "nfc", "nfd", "nfk")
 
 
@@ -50,7 +50,9 @@ def find_property(name: str, value: str | None, bare_script: str) -> str | None:
     import regex
 
     name = _loose(name)
-    if value is not None:
+    if value is not None and _BY_VALUE.get(name) == "gc" and _loose(value) in ("any", "ascii"):
+        spellings = [_loose(value)]
+    elif value is not None:
         spellings = [f"{_BY_VALUE[name]}={_loose(value)}"] if name in _BY_VALUE else []
     elif name in ("any", "ascii"):
         spellings = [name]
