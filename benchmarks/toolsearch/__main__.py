@@ -18,9 +18,9 @@ from typing import NamedTuple
 import msgspec
 
 import tgrepd
-from benchmarks.toolsearch.catalogue import read_catalogue, server_rows
+from benchmarks.toolsearch.catalogue import read_catalogue, server_rows, start_harness
 from benchmarks.toolsearch.embedder import MODEL, serve_embeddings
-from support.harness import Call, Harness, insert
+from support.harness import Call, insert
 from tgrepd_engine.job import Job
 from tgrepd_protocol.toolsearch import ToolSearchParams
 from tgrepd_toolsearch import ToolIndex, service
@@ -68,9 +68,9 @@ def schema_bytes(setup: Setup) -> bool:
     """The size of `tools` in the model's request, as compact JSON."""
     row = insert("tool-search", PLUGIN, {"command": [sys.executable, "-m", "tgrepd"]})
     searches = [Call("tool_search", {"query": row["query"]}) for row in QUERIES if row["half"] == "held-out"]
-    with Harness(setup.scratch, setup.scratch / "stock", setup.rows) as harness:
+    with start_harness(setup.scratch, setup.rows) as harness:
         stock = harness.run()
-    with Harness(setup.scratch, setup.scratch / "filtered", [*setup.rows, row]) as harness:
+    with start_harness(setup.scratch, [*setup.rows, row]) as harness:
         turn = harness.run(*searches)
     if failures := [result.text for result in turn.results if result.is_error]:
         sys.exit(failures[0])

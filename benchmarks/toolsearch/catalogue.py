@@ -97,9 +97,15 @@ def server_rows(folder: Path) -> list[dict]:
     ]
 
 
+def start_harness(scratch: Path, rows: list[dict]) -> Harness:
+    """In an empty workspace."""
+    (scratch / "workspace").mkdir(exist_ok=True)
+    return Harness(scratch / "workspace", scratch / "harness", rows)
+
+
 def read_catalogue(scratch: Path, rows: list[dict]) -> list[dict]:
     """Every tool that the harness offers its model."""
-    with Harness(scratch, scratch / "stock", rows) as harness:
+    with start_harness(scratch, rows) as harness:
         offered = harness.run().tools()
     for server in SERVERS:
         if not any(name.startswith(f"mcp__{server}__") for name in offered):

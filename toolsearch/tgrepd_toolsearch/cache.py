@@ -24,10 +24,12 @@ class VectorCache:
     def __init__(self, path: Path) -> None:
         self._path = path
 
-    def read(self, hashes: Sequence[bytes]) -> dict[bytes, bytes]:
+    def read(self, hashes: Sequence[bytes], size: int) -> dict[bytes, bytes]:
+        """The stored vectors that are `size` bytes long."""
         marks = ",".join("?" * len(hashes))
+        select = f"SELECT hash, vector FROM vectors WHERE length(vector) = ? AND hash IN ({marks})"
         with suppress(OSError, sqlite3.Error), self._open() as database:
-            return dict(database.execute(f"SELECT hash, vector FROM vectors WHERE hash IN ({marks})", hashes))
+            return dict(database.execute(select, [size, *hashes]))
         return {}
 
     def write(self, vectors: Mapping[bytes, bytes]) -> None:

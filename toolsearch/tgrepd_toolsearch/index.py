@@ -62,7 +62,7 @@ class ToolIndex:
         self, query: str = "", *, limit: int = 3, mode: Mode = "hybrid", embeddings: Embeddings | None = None
     ) -> ToolSearchResult:
         """The best `limit` tools for `query`, or the inventory if it is empty. Raises `InvalidInput`."""
-        settings = embeddings and msgspec.structs.asdict(embeddings)
+        settings = msgspec.to_builtins(embeddings)  # making a struct validates nothing
         values = {"query": query, "limit": limit, "mode": mode, "embeddings": settings}
         return self.answer(parse_params(values, ToolQuery), Job())
 
@@ -78,7 +78,7 @@ class ToolIndex:
             ranking, order = "pattern", self._matching(query, job)
         else:
             scores = self._lexical.scores(query)
-            ranked = np.count_nonzero(scores)
+            ranked = int(np.count_nonzero(scores))
             if request.mode == "hybrid" and request.embeddings and self._tools and not named:
                 try:
                     similarities = self._semantic.scores(query, Provider(request.embeddings, job))

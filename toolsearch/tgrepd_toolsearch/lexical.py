@@ -15,7 +15,7 @@ NAME_WEIGHT = 3  # how many times a word of the name counts
 TERM_SATURATION = 1.2  # BM25's k1
 LENGTH_PENALTY = 0.5  # BM25's b
 
-_STOPWORDS = frozenset(STOPWORDS_EN)
+_STOPWORDS = frozenset({*STOPWORDS_EN, "s", "t"})  # what is left of "user's" and "don't"
 # Short forms that agents write and descriptions spell out. No stemmer joins them.
 _ABBREVIATIONS = {
     "db": "database",

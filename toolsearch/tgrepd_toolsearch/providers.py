@@ -7,6 +7,7 @@ answer (OpenAI's repeats part of a wrong key) nor the HTTP library's error (whic
 import re
 import time
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import httpx2
@@ -24,6 +25,7 @@ INPUT_BYTES = 2000
 # A full batch of 4,096 numbers each, indented, is about 16 MB.
 MAX_ANSWER_BYTES = 64 << 20
 
+_tls_context = cache(httpx2.create_ssl_context)  # loading certificates outlasts a local call
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _STATUS_CAUSES = {
     400: "it refused the request; is this an embedding model?",
@@ -130,6 +132,7 @@ class Provider:
                 self.url,
                 json={"model": self.model, "input": inputs, **self.api.options},
                 headers=self._headers,
+                verify=_tls_context(),
                 timeout=self._seconds_left(),
                 trust_env=self.url.host not in _LOOPBACK,  # a proxy must not see a local provider's traffic
             ) as response:
@@ -144,7 +147,8 @@ class Provider:
                 return bytes(body)
         except httpx2.TimeoutException:
             raise ProviderError("it did not answer in time") from None
-        except httpx2.HTTPError as error:
+        # The last three come from an unusable host name, proxy or certificate file.
+        except (httpx2.HTTPError, ValueError, ImportError, OSError) as error:
             raise ProviderError(f"the call to {self.url.host} failed ({type(error).__name__})") from None
 
     def _seconds_left(self) -> float:

@@ -32,7 +32,7 @@ class SemanticIndex:
         """Each batch is stored as it arrives, so a search that runs out of time helps the next."""
         passages = [tool.passage for tool in self._tools]
         hashes = [hashlib.sha256(space + passage.encode()).digest() for passage in passages]
-        known = self._cache.read(hashes)
+        known = self._cache.read(hashes, dimensions * np.float32().itemsize)
         missing = [pair for pair in zip(hashes, passages, strict=True) if pair[0] not in known]
         for start in range(0, len(missing), provider.api.batch_size):
             batch = dict(missing[start : start + provider.api.batch_size])
