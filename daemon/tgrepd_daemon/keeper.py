@@ -155,10 +155,10 @@ class Keeper:
                 watcher.tend(self._job)
                 tend_at = time.monotonic() + watcher.tend_interval
             elif due == index_at:
-                if self._changed.is_set():
+                if changing := self._changed.is_set():
                     self._changed.clear()
                     tend_at = now
-                pause = self._index(watcher)
+                pause = self._index(watcher, changing)
                 index_at, save_at = time.monotonic() + pause, min(save_at, now + SAVE_SECONDS)
             elif due == save_at:
                 self._save(watcher)
@@ -168,7 +168,7 @@ class Keeper:
                 reconcile_at = time.monotonic() + self._reconcile_pause(time.process_time() - used)
             self._stopping.wait((time.process_time() - used) / self._cores - (time.monotonic() - now))
 
-    def _index(self, watcher: Watcher) -> float:
+    def _index(self, watcher: Watcher, changing: bool) -> float:
         """One round. Returns the seconds until the next."""
         began = time.monotonic()
         pause = watcher.workspace.catch_up(self._job)
@@ -176,11 +176,11 @@ class Keeper:
             status = watcher.workspace.status()
             before, self._unindexed = self._unindexed, status["index_total"] - status["index_progress"]
             # Under endless edits, the first build ends when it stops gaining on them.
-            if not status["indexing"] or (self._changed.is_set() and self._unindexed >= before):
+            if not status["indexing"] or (changing and self._unindexed >= before):
                 self._log.info("indexed", files=status["num_files"])
                 self._save(watcher)
                 self.building = False
-        elif self._changed.is_set():
+        elif changing:
             return max(DEBOUNCE_SECONDS, (time.monotonic() - began) * REST_WHILE_CHANGING)
         return NEVER if pause is None else pause
 

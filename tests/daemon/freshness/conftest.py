@@ -1,0 +1,58 @@
+import subprocess
+import sys
+
+import pytest
+
+from support.daemons import TGREPD
+from support.keepers import Kept, write
+from support.programs import lacking, program
+from tgrepd_daemon import keeper
+
+
+@pytest.fixture
+def root(tmp_path):
+    root = tmp_path.resolve() / "parent" / "root"
+    write(root, {".git/HEAD": "", "src/old.txt": "needle old\n", "src/hay.txt": "hay\n"})
+    return root
+
+
+@pytest.fixture
+def keep(monkeypatch):
+    """Starts keepers, which index sooner after a change than they usually do."""
+    monkeypatch.setattr(keeper, "DEBOUNCE_SECONDS", 0.02)
+    started = []
+
+    def start(root, mode="auto", *, wait=True, **settings):
+        started.append(Kept(root, mode, **settings))
+        return started[-1].catch_up() if wait else started[-1]
+
+    yield start
+    for kept in started:
+        kept.stop()
+
+
+@pytest.fixture(params=["auto", "sweep", "events"])
+def mode(request):
+    """Each mode that promises current answers."""
+    return request.param
+
+
+@pytest.fixture
+def linux():
+    if sys.platform != "linux":
+        pytest.skip("only Linux has inotify and namespaces")
+
+
+@pytest.fixture
+def start_unshared(linux, daemons, monkeypatch):
+    """Starts a daemon with mounts and limits of its own, which a shell script sets up."""
+    unshare = [program("unshare"), "--user", "--map-current-user", "--keep-caps", "--mount"]
+    if subprocess.run([*unshare, "true"], capture_output=True).returncode:
+        lacking("user namespaces")
+
+    def start(script, root, *flags):
+        launcher = [*unshare, "sh", "-ec", f'cd "$0"; {script}; exec "$@"', root]
+        monkeypatch.setattr("support.daemons.TGREPD", [*launcher, *TGREPD])
+        return daemons.start(root, *flags)
+
+    return start
