@@ -48,7 +48,7 @@ def sample_identifiers(root, count, seed, shortest):
 
 
 def in_harness(root, patterns, rows):
-    """Each call's result, its tool time, and the time between its events in the session's log."""
+    """Each call's result, its tool time, and the time from its call event to its result event."""
     with tempfile.TemporaryDirectory() as scratch:
         times = Path(scratch, "times")
         with Harness(root, scratch, [*rows, insert("timer", TIMER, {"file": str(times)})]) as harness:
@@ -101,9 +101,10 @@ def compare_harnesses(daemon, patterns):
     print(f"{len(patterns)} identifiers; matches: median {statistics.median(totals):g}, most {max(totals)}")
     print(f"DeepSeek Harness ({checked} answers agree; the stock tool failed on {len(patterns) - checked})")
     ratio = report("stock, tool time", stock_ms) / report("tgrepd, tool time", our_ms)
-    report("stock, call event to result event", stock_event_ms)
-    report("tgrepd, call event to result event", our_event_ms)
-    print(f"  tool time ratio {ratio:.1f}x (target: at least {HARNESS_TARGET}x)")
+    print(f"  ratio {ratio:.1f}x (target: at least {HARNESS_TARGET}x)")
+    ratio = report("stock, with the session's sync", stock_event_ms)
+    ratio /= report("tgrepd, with the session's sync", our_event_ms)
+    print(f"  ratio {ratio:.1f}x")
 
 
 async def compare_mcp(root, patterns):

@@ -1,11 +1,12 @@
 """`tgrepd mcp`: the agent tools over standard input and output."""
 
 import argparse
-import asyncio
 import os
 import sys
 from importlib.util import find_spec
 from typing import Any
+
+import uvloop
 
 from tgrepd.tools import AsyncToolbox, CallLog, Tool, structured
 from tgrepd_protocol import VERSION
@@ -29,7 +30,7 @@ def main(argv: list[str]) -> int:
     except (TgrepdError, OSError) as error:
         print(f"tgrepd: {error}", file=sys.stderr)
         return 2
-    asyncio.run(serve(tools, os.path.abspath(options.root or ".")))
+    uvloop.run(serve(tools, os.path.abspath(options.root or ".")))
     return 0
 
 

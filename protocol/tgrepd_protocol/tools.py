@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, TypeVar, cast
 
-from msgspec import UNSET, Meta, Struct, UnsetType, field
+from msgspec import UNSET, Meta, Struct, UnsetType, field, json
 
 from tgrepd_protocol.errors import InvalidInput, InvalidPattern, TgrepdError
 from tgrepd_protocol.search import Count, Origin, parse_params
@@ -166,6 +166,10 @@ def parse_arguments(values: object, kind: type[Arguments]) -> Arguments:
     """Validate what a model sent. `None` means unset."""
     if not isinstance(values, dict):
         raise InvalidInput("the arguments must be an object")
+    try:
+        json.encode(values)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise InvalidInput(f"the arguments are not valid JSON: {error}") from None
     if unknown := [name for name in values if name not in kind.__struct_encode_fields__]:
         known = ", ".join(kind.__struct_encode_fields__)
         raise InvalidInput(f"unknown argument {unknown[0]!r}; this tool takes {known}")

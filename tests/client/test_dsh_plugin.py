@@ -27,6 +27,7 @@ FILES = {
     "a.txt": b"needle one\r\nlatin \xe9 needle\nneedle" + "é".encode() * 2000 + b"\n",
     "blob": b"needle\0\n",
     "build/out.py": b"needle built\n",
+    "build/lines": b"\n" * 100001,
     "debug.log": b"needle logged\n",
     "many.txt": b"".join(b"many %d\n" % number for number in range(1, 401)),
     "src/b.py": b"Needle upper\nneedle two\n",
@@ -173,16 +174,20 @@ def test_programs_get_whole_values_and_their_types(daemon, tmp_path):
     code = """
         const all = await tools.grep({pattern: "many"});
         const few = await tools.grep({pattern: "many", max_results: 2});
+        const huge = await tools.grep({pattern: "^", path: "build"}).catch((error) => error.message);
         const files = await tools.glob({pattern: "b.py"});
-        return JSON.stringify([Object.keys(all), all.matches.length, all.matches[399], few.total, files]);
+        const {matches} = all;
+        return JSON.stringify([Object.keys(all), matches.length, matches[399], few.total, files, huge]);
     """
     before = served(daemon)
     with Harness(daemon.root, tmp_path, [plugin(), {"id": "tools", "config": {"mode": "ptc"}}]) as harness:
         script = harness.run(Call("run_code", {"code": code, "description": "search"}))
     last = {"path": "many.txt", "lineNumber": 400, "line": "many 400"}
-    assert json.loads(script.texts[0]) == [["matches"], 400, last, 400, {"root": ".", "paths": ["src/b.py"]}]
+    *values, refusal = json.loads(script.texts[0])
+    assert "over 100000 entries" in refusal
+    assert values == [["matches"], 400, last, 400, {"root": ".", "paths": ["src/b.py"]}]
     assert "case_insensitive?: boolean" in json.dumps(script.requests[0])
-    assert served(daemon) - before == 3
+    assert served(daemon) - before == 4
 
 
 def test_the_first_search_starts_a_daemon_that_goes_with_the_harness(root, tmp_path, daemons):
@@ -251,6 +256,13 @@ def test_settings_a_timeout_and_unloading(root, tmp_path, daemons):
         assert (script.texts[1], served(daemon)) == (FOUND, 5)
         wait_until(lambda: daemon.call("status")["connections"] == 1, "the socket to close")
     assert daemon.call("status")["pid"] == daemon.pid
+
+
+def test_a_daemon_can_be_left_running(root, tmp_path, daemons):
+    settings = plugin(stopDaemonOnExit=False, daemonReadyTimeoutMs=120000, extraArgs=None)
+    with Harness(daemons.adopt(root), tmp_path, [settings]) as harness:
+        [text] = harness.run(NEEDLE).texts
+    assert f"pid {status_of(root)['pid']}." in text
 
 
 @pytest.mark.parametrize("setting", ["enabled", "preferServer", "autoStartDaemon"])

@@ -66,7 +66,8 @@ async def test_an_older_client_in_a_subdirectory_without_confinement(root):
 
 
 async def test_cancelling_stops_the_daemons_search(root, tmp_path, daemons):
-    (root / "big").write_text(("".join(f"{number:b}" for number in range(3000)) + "\n") * 300)
+    slow_line = "".join(f"{number:b}" for number in range(3000))
+    (root / "big").write_text(f"{slow_line}\n" * 300 + "0" + "1" * 1801 + "!\n")
     daemon, log = daemons.start(root), tmp_path / "calls.jsonl"
     async with connect(root, "--log", log) as client:
         task = asyncio.create_task(client.call_tool("grep", {"pattern": r"0[01]{900}1[01]{900}[^01\s]"}))
@@ -77,6 +78,8 @@ async def test_cancelling_stops_the_daemons_search(root, tmp_path, daemons):
         )
         assert not (await client.call_tool("glob", {"pattern": "*.py"})).is_error
     assert [json.loads(line)["outcome"] for line in log.read_text().splitlines()] == ["cancelled", "ok"]
+    # A search that ran on would have reached the match on the last line.
+    assert next(entry["matches"] for entry in daemon.log() if entry["event"] == "tool") == 0
 
 
 async def test_it_outlives_the_daemons_idle_exit(root, daemons):

@@ -134,6 +134,7 @@ def test_what_looks_like_a_flag_is_text(root):
         ("grep", {"pattern": "x", "-i": True}, "invalid-input", "takes pattern, path"),
         ("grep", {"pattern": "x", "path": "nowhere"}, "not-found", "nowhere"),
         ("grep", {"pattern": "x", "path": ".."}, "denied", "outside the workspace"),
+        ("grep", {"pattern": "x", "path": "\ud800"}, "invalid-input", "not valid JSON"),
         ("glob", {"pattern": " "}, "invalid-input", "blank"),
         ("glob", {"pattern": "*", "path": "nowhere"}, "not-found", "nowhere"),
         ("find", {}, "invalid-input", "grep, glob"),
@@ -283,6 +284,11 @@ def test_an_unreadable_file_is_stated(root):
     (root / "a.txt").chmod(0)
     assert "(Not searched in full: a.txt: Permission denied" in grep(root, "needle").text
     assert grep(root, "needle", path="a.txt").outcome == "failed"
+
+
+def test_a_fifo_is_refused_rather_than_waited_on(root):
+    os.mkfifo(root / "pipe")
+    assert grep(root, "x", {"confined": False}, path="pipe").outcome == "invalid-input"
 
 
 def test_a_late_nul_is_stated(root):

@@ -4,13 +4,12 @@ import asyncio
 import os
 import time
 from collections.abc import Callable, Iterable
-from typing import Any, Self, TypedDict, Unpack
-
-import msgspec
+from copy import deepcopy
+from typing import Any, Generic, Self, TypeVar
 
 from tgrepd import AsyncClient, Client
 from tgrepd.tools.registry import Registry, Tool
-from tgrepd_protocol.errors import Cancelled, InvalidInput, TgrepdError
+from tgrepd_protocol.errors import Cancelled, TgrepdError
 from tgrepd_protocol.tools import Budget, Denied, ToolParams, ToolResult, failure, parse_arguments
 
 # Returns why a call is refused, or None. No answer of one guard overrules another's.
@@ -18,20 +17,15 @@ Guard = Callable[[ToolParams], str | None]
 # Gets each call, its result, and the milliseconds that it took.
 Log = Callable[[ToolParams, ToolResult, float], object]
 Path = str | os.PathLike[str]
+AnyClient = TypeVar("AnyClient", Client, AsyncClient)
 
 
-class Parts(TypedDict, total=False):
-    registry: Registry
-    guards: Iterable[Guard]
-    deny: Iterable[str]
-    confined: bool
-    budget: Budget
-    log: Log | None
+class _Surroundings(Generic[AnyClient]):
+    _client_type: type[AnyClient]
 
-
-class _Surroundings:
     def __init__(
         self,
+        root: Path | None = None,
         *,
         registry: Registry | None = None,
         guards: Iterable[Guard] = (),
@@ -48,6 +42,7 @@ class _Surroundings:
         self.confined = confined
         self.budget = budget or Budget()
         self.log = log
+        self._client: AnyClient = self._client_type(root)
 
     def _describe(self, name: str, arguments: object, cwd: Path | None) -> ToolParams:
         return ToolParams(
@@ -62,13 +57,9 @@ class _Surroundings:
     def _admit(self, call: ToolParams) -> tuple[Tool, Any]:
         """Guards see only valid arguments, and a copy, so that they can refuse a call but not rewrite it."""
         tool = self.registry[call.name]
-        try:
-            encoded = msgspec.json.encode(call)
-        except (TypeError, ValueError, RecursionError) as error:
-            raise InvalidInput(f"the arguments are not valid JSON: {error}") from None
         arguments = parse_arguments(call.arguments, tool.arguments)
         for guard in self.guards:
-            if (reason := guard(msgspec.json.decode(encoded, type=ToolParams))) is not None:
+            if (reason := guard(deepcopy(call))) is not None:
                 raise Denied(reason)
         return tool, arguments
 
@@ -90,12 +81,10 @@ def _keywords(call: ToolParams) -> dict[str, Any]:
     return {"cwd": call.cwd, "confined": call.confined, "deny": call.deny, "budget": call.budget}
 
 
-class Toolbox(_Surroundings):
+class Toolbox(_Surroundings[Client]):
     """The tools of one workspace."""
 
-    def __init__(self, root: Path | None = None, **parts: Unpack[Parts]) -> None:
-        super().__init__(**parts)
-        self._client = Client(root)
+    _client_type = Client
 
     def call(self, name: str, arguments: object, cwd: Path | None = None) -> ToolResult:
         """Every failure is an outcome. `cwd` is relative to the root, and defaults to it."""
@@ -119,12 +108,10 @@ class Toolbox(_Surroundings):
         self.close()
 
 
-class AsyncToolbox(_Surroundings):
+class AsyncToolbox(_Surroundings[AsyncClient]):
     """`Toolbox` for asyncio. Cancelling a call's task stops its search, and is logged as `cancelled`."""
 
-    def __init__(self, root: Path | None = None, **parts: Unpack[Parts]) -> None:
-        super().__init__(**parts)
-        self._client = AsyncClient(root)
+    _client_type = AsyncClient
 
     async def call(self, name: str, arguments: object, cwd: Path | None = None) -> ToolResult:
         started, call = time.monotonic(), self._describe(name, arguments, cwd)

@@ -27,10 +27,15 @@ class Target:
         self._root = os.fsdecode(source.root)
         self._cwd = os.path.join(self._root, call.cwd) if call.cwd else self._root
         self.name = self._spell(path) or "."
+        self._location = location = os.path.join(self._cwd, path)
         if call.deny:
-            real = os.fsencode(os.path.realpath(os.path.join(self._cwd, path)))
+            real = os.fsencode(os.path.realpath(location))
             if source.withholds(real, os.path.isdir(real), Filters(Scope(deny=call.deny))):
                 raise Denied(f"{self.name} is covered by a deny rule")
+        # Opening a FIFO could block past any deadline.
+        if not (os.path.isdir(location) or os.path.isfile(location)) and os.path.exists(location):
+            source.require_inside(os.fsencode(location))
+            raise InvalidInput(f"{self.name} is neither a regular file nor a directory")
 
     def scope(self, options: Options) -> Options:
         call = self._call
@@ -47,7 +52,7 @@ class Target:
 
     def notes(self, errors: list[FileError], may_lag: bool) -> list[str]:
         """Why the answer may lack something. Raises if the named path itself could not be read."""
-        if errors and not os.access(os.path.join(self._cwd, self._path), os.R_OK):
+        if errors and not os.access(self._location, os.R_OK):
             raise TgrepdError(f"{self.name}: {errors[0].message}")
         notes = [
             f"Not searched in full: {self.show(e.file)}: {e.message}." for e in errors[:MOST_ERRORS_NAMED]

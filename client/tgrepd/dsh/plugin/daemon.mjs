@@ -23,6 +23,11 @@ const SECRET_NAME = /KEY|TOKEN|SECRET|PASSWORD/i;
 
 class Disconnected extends Error {}
 
+/** In YAML a key without a value is null, which means unset. */
+export function withDefaults(defaults, settings) {
+  return { ...defaults, ...Object.fromEntries(Object.entries(settings).filter(([, value]) => value != null)) };
+}
+
 /** Settles as `promise` does, or rejects as soon as `signal` aborts. */
 function until(signal, promise) {
   if (!signal) return promise;
@@ -121,7 +126,7 @@ export class Daemon {
 
   constructor(root, settings = {}) {
     this.#root = root;
-    this.#settings = { ...DEFAULTS, ...settings };
+    this.#settings = withDefaults(DEFAULTS, settings);
   }
 
   /** The result of one method. Throws the daemon's error, or the reason of an aborted `signal`. */
@@ -148,18 +153,22 @@ export class Daemon {
     return news;
   }
 
+  /** The harness gives a plugin little time to unload, so a start in progress may be undone after this returns. */
   async close() {
     this.#closed = true;
-    const signal = AbortSignal.timeout(CLOSE_TIMEOUT_MS);
+    // A failure means that the daemon has gone already, or that its idle timeout will end it.
+    await until(AbortSignal.timeout(CLOSE_TIMEOUT_MS), this.#release()).catch(() => {});
+  }
+
+  async #release() {
+    await this.#connecting;
+    const connection = this.#connection;
     try {
-      if (this.#connecting) await until(signal, this.#connecting);
-      if (this.#settings.stopDaemonOnExit && this.#startedPid && this.#connection?.pid === this.#startedPid) {
-        await this.#connection.request("shutdown", {}, signal);
+      if (this.#settings.stopDaemonOnExit && connection?.open && connection.pid === this.#startedPid) {
+        await connection.request("shutdown", {}, AbortSignal.timeout(CLOSE_TIMEOUT_MS));
       }
-    } catch {
-      // The daemon has gone already, or its idle timeout will end it.
     } finally {
-      this.#connection?.close();
+      connection?.close();
     }
   }
 
@@ -203,7 +212,7 @@ export class Daemon {
     if (!autoStartDaemon || Date.now() < this.#nextStart) return undefined;
     this.#nextStart = Date.now() + RETRY_START_AFTER_MS;
     const idle = ["--idle-timeout", String(daemonIdleTimeoutMs / 1000)];
-    const record = await this.#python(["start", this.#root, ...idle, ...daemonArgs], "");
+    const record = await this.#python(["start", this.#root, ...idle, ...daemonArgs.map(String)], "");
     const connection = await Connection.open(record);
     this.#nextStart = 0;
     if (record.started) {

@@ -1,5 +1,5 @@
 // Turns the harness's tool call into tgrepd's `tool` method, and stores what does not fit.
-import { Daemon } from "./daemon.mjs";
+import { Daemon, withDefaults } from "./daemon.mjs";
 
 const DEFAULTS = { maxLines: 300, maxSpillLines: 10000, extraArgs: [], deny: [], confineToWorkspace: false };
 const IGNORE_ENVIRONMENT = ["HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM"];
@@ -26,7 +26,7 @@ export class Searches {
 
   constructor(ctx, config) {
     this.#ctx = ctx;
-    this.#settings = { ...DEFAULTS, ...config };
+    this.#settings = withDefaults(DEFAULTS, config);
   }
 
   /** `{outcome, text}`, with `value` and `meta` if the outcome is "ok", else `code`. */
@@ -60,7 +60,7 @@ export class Searches {
 
   #flags() {
     const { extraArgs, maxFileSize } = this.#settings;
-    return maxFileSize ? [`--max-filesize=${maxFileSize}`, ...extraArgs] : extraArgs;
+    return [...(maxFileSize ? [`--max-filesize=${maxFileSize}`] : []), ...extraArgs.map(String)];
   }
 
   #params(stock, exec, cwd) {
