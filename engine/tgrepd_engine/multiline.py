@@ -6,7 +6,8 @@ from tgrepd_engine.job import Job
 from tgrepd_engine.pattern.matcher import Matcher
 from tgrepd_engine.text import Span, each_line
 
-RESUME_WINDOW = 4096
+PROBE = 4096
+LONG_COPY = 128 * 1024
 
 
 class MultilineScan:
@@ -57,24 +58,28 @@ class MultilineScan:
     def _find_in_rest(self, position: int) -> Span | None:
         """ripgrep resumes as if the text began at `position`, so `^` and `\\b` can hold there.
 
-        Copying the rest for each match would take quadratic time. A short copy shows such a match instead.
+        Copying a long rest for each match would take quadratic time, so there only a probe is copied.
         """
-        text = self.text
-        window = text[position : position + RESUME_WINDOW]
-        near = self.matcher.find(window, 0, len(window), self.job)
-        if position + RESUME_WINDOW >= len(text):
-            return near and (position + near[0], position + near[1])
+        if position + LONG_COPY >= len(self.text):
+            return self._find_in_copy(position, LONG_COPY)
         if self._ahead and self._ahead[0] < position:
-            self._ahead = self.matcher.find(text, position, len(text), self.job)
-        if (
-            near
-            and near[0] == 0
-            and near[1] < RESUME_WINDOW
-            and not (self._ahead and self._ahead[0] == position)
+            self._ahead = self.matcher.find(self.text, position, len(self.text), self.job)
+        if not _starts_at(self._ahead, position) and _starts_at(
+            self._find_in_copy(position, PROBE), position
         ):
-            return position, position + near[1]
+            found = self._find_in_copy(position, LONG_COPY)
+            return found if _starts_at(found, position) else self._ahead
         return self._ahead
+
+    def _find_in_copy(self, position: int, size: int) -> Span | None:
+        copy = self.text[position : position + size]
+        found = self.matcher.find(copy, 0, len(copy), self.job)
+        return found and (position + found[0], position + found[1])
 
     def _lines_around(self, start: int, end: int) -> Span:
         first = self.text.rfind(b"\n", 0, start) + 1
         return first, self.text.find(b"\n", max(first, end - 1)) + 1 or len(self.text)
+
+
+def _starts_at(span: Span | None, position: int) -> bool:
+    return span is not None and span[0] == position

@@ -24,7 +24,8 @@ class SummaryPrinter(Printer):
         self.count_match(
             text, start, end, len(self.spans(text, start, end)) or 1 if self.finds_matches else 1
         )
-        return self.reads_on
+        # With -v ripgrep reads on after the first line, so a later NUL still takes the file off its list.
+        return self.reads_on or (self.options.invert_match and self.binary == "quit")
 
     def finish(self, bytes_searched: int) -> None:
         self.close_account(bytes_searched)

@@ -1,0 +1,1 @@
+"""Compares `trg` with ripgrep on generated trees, patterns and flags."""

@@ -1,0 +1,46 @@
+"""A long campaign: `python -m benchmarks.differential --cases 200000 --seed 1`.
+
+A tree on which something differs is kept, as it stood after its edit.
+"""
+
+import argparse
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks.differential.compare import compare_on_tree
+
+CASES_PER_TREE = 150
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.differential", description=__doc__)
+    parser.add_argument("--cases", type=int, default=3000, help="rounded up to whole trees")
+    parser.add_argument("--seed", type=int, default=0, help="of the first tree; each further tree adds one")
+    parser.add_argument("--ripgrep", default=shutil.which("rg"), help="the path of ripgrep 15")
+    parser.add_argument("--timeout-ms", type=float, default=20_000, help="a slower case counts as different")
+    arguments = parser.parse_args()
+    if arguments.ripgrep is None:
+        parser.error("ripgrep is not on PATH")
+    seed, done, differing = arguments.seed, 0, 0
+    while done < arguments.cases:
+        base = Path(tempfile.mkdtemp(prefix=f"differential-{seed}-"))
+        before = differing
+        for differences in compare_on_tree(
+            arguments.ripgrep, base, seed, CASES_PER_TREE, arguments.timeout_ms
+        ):
+            done += 1
+            differing += bool(differences)
+            for difference in differences:
+                print(f"seed {seed}, {difference}", flush=True)
+        if differing == before:
+            shutil.rmtree(base)
+        seed += 1
+        print(f"{done} cases, {differing} differ", end="\r", file=sys.stderr)
+    print(f"{done} cases, {differing} differ")
+    return 1 if differing else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,125 @@
+"""Runs generated commands by ripgrep, by scan and through an index, and reports where they differ."""
+
+import re
+import shlex
+import subprocess
+import time
+from collections.abc import Iterator
+from itertools import takewhile
+from operator import eq
+from pathlib import Path
+from random import Random
+from typing import NamedTuple
+
+from benchmarks.differential.commands import Command, make_command
+from benchmarks.differential.trees import Tree
+from tgrepd_engine.command.run import Caller, run
+from tgrepd_engine.job import Job, NotQuick
+from tgrepd_engine.source import Source
+from tgrepd_engine.workspace import IndexSettings, Workspace
+from tgrepd_protocol.errors import OutsideRoot, TimedOut
+
+# Times, the bytes that an index had no need to read, and the lines that only trg's --stats has.
+UNCOMPARABLE = re.compile(
+    rb'"elapsed(_total)?":\{[^}]*\}|"bytes_searched":\d+|"(candidates|source)":[^,]*,|"plan":"(\\.|[^"\\])*",'
+    rb"|^([\d.]+ (seconds .*|bytes searched)|(plan|candidates|source): .*)\n",
+    re.MULTILINE,
+)
+
+
+class Answer(NamedTuple):
+    code: int
+    output: bytes
+
+    def comparable(self) -> "Answer":
+        if b"searched" not in self.output:
+            return self
+        output = UNCOMPARABLE.sub(b"", self.output)
+        # ripgrep leaves colour escapes out of this count.
+        return Answer(
+            self.code, re.sub(rb"\n\d+ bytes printed", b"", output) if b"\x1b" in output else output
+        )
+
+
+class Difference(NamedTuple):
+    way: str
+    command: Command
+    expected: Answer
+    got: Answer
+
+    def __str__(self) -> str:
+        expected, got = self.expected.output, self.got.output
+        same = sum(1 for _ in takewhile(bool, map(eq, expected, got)))
+        start = max(0, same - 60)
+        return (
+            f"by {self.way}, in {self.command.cwd}: {shlex.join(self.command.argv)}\n"
+            f"  rg  {self.expected.code} {expected[start : start + 160]!r}\n"
+            f"  trg {self.got.code} {got[start : start + 160]!r}"
+        )
+
+
+def ask_ripgrep(ripgrep: str, argv: list[str], cwd: Path, env: dict[str, str]) -> Answer:
+    command = [ripgrep, "--sort=path", *argv]
+    done = subprocess.run(command, cwd=cwd, env=env, stdin=subprocess.DEVNULL, capture_output=True)
+    return Answer(done.returncode, done.stdout).comparable()
+
+
+def ask_trg(
+    source: Source, argv: list[str], cwd: Path, env: dict[str, str], patience_ms: float | None = None
+) -> Answer:
+    """Try a quick job, then a slow one, then a scan in the caller's process, as the daemon and trg do."""
+    pieces: dict[int, list[bytes]] = {1: [], 2: []}
+
+    def attempt(source: Source, job: Job) -> int:
+        assert pieces == {1: [], 2: []}, "an attempt that was given up had written something"
+        caller = Caller(str(cwd), env, stdin=None if source.confined else 0)
+        return run(argv, caller, source, job, lambda stream, data: pieces[stream].append(data))
+
+    try:
+        try:
+            code = attempt(source, Job(patience_ms, quick=source.confined))
+        except NotQuick:
+            code = attempt(source, Job(patience_ms))
+    except OutsideRoot:
+        assert pieces == {1: [], 2: []}, "the refusal came after output"
+        return ask_trg(Source(source.root), argv, cwd, env, patience_ms)
+    except TimedOut:
+        return Answer(-1, b"timed out")
+    return Answer(code, b"".join(pieces[1]))
+
+
+def open_workspace(root: Path, env: dict[str, str]) -> Workspace:
+    workspace = Workspace(
+        bytes(root), None, IndexSettings(env=env, threads=1), lambda path, is_directory: None
+    )
+    workspace.open(Job())
+    settle(workspace)
+    return workspace
+
+
+def settle(workspace: Workspace) -> None:
+    """Wait until every file is in the index."""
+    while (delay := workspace.catch_up(Job())) is not None:
+        time.sleep(delay)
+
+
+def compare_on_tree(
+    ripgrep: str, base: Path, seed: int, cases: int, patience_ms: float | None = None
+) -> Iterator[list[Difference]]:
+    """The differences of each case. Thirds of them meet a fresh index, an edit, and the edit indexed."""
+    tree = Tree(base, Random(f"tree {seed}"))
+    random = Random(f"commands {seed}")
+    workspace = open_workspace(tree.root, tree.env)
+    for number in range(cases):
+        if number == cases // 3:
+            workspace.refresh([bytes(path.relative_to(tree.root)) for path in tree.edit()], Job())
+        elif number == 2 * cases // 3:
+            settle(workspace)
+        cwd, argv = command = make_command(tree, random)
+        expected = ask_ripgrep(ripgrep, argv, cwd, tree.env)
+        sources = {"scan": Source(bytes(tree.root)), "index": workspace.view(Job())}
+        answers = {
+            way: ask_trg(source, argv, cwd, tree.env, patience_ms).comparable()
+            for way, source in sources.items()
+        }
+        yield [Difference(way, command, expected, got) for way, got in answers.items() if got != expected]

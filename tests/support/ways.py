@@ -1,0 +1,119 @@
+"""Asks one question in every way that can answer it, and holds all the answers to one expected value.
+
+The ways are a scan, a fresh index, an index whose files have just been rewritten, that index once it has
+caught up, a daemon's socket, and ripgrep itself where it is installed.
+"""
+
+import os
+import shlex
+import tempfile
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from benchmarks.differential.compare import Answer, ask_ripgrep, ask_trg, open_workspace, settle
+from support.daemons import wait_until
+from tgrepd_engine import page
+from tgrepd_engine.job import Job
+from tgrepd_engine.source import Source
+from tgrepd_protocol.errors import OutsideRoot
+from tgrepd_protocol.search import SearchParams
+
+# Names for a tree's files: git's global ignore file, and contents that are not bytes.
+GLOBAL_IGNORE = "../home/.config/git/ignore"
+FIFO = object()
+
+
+class Link(NamedTuple):
+    target: str
+
+
+class Ways:
+    """A tree, made of `files`, in a new directory beneath the daemon's root."""
+
+    def __init__(self, daemon, ripgrep, files, *, repository=True, modes=None):
+        self.daemon = daemon
+        self.ripgrep = ripgrep
+        self.base = Path(tempfile.mkdtemp(dir=daemon.root))
+        self.root = self.base / "work"
+        self.env = {"HOME": str(self.base / "home"), "GIT_CONFIG_SYSTEM": os.devnull}
+        (self.root / ".git" if repository else self.root).mkdir(parents=True)
+
+        # The edited index first knows other contents, lacks the last file, and holds one that then goes.
+        regular = [name for name, content in files.items() if isinstance(content, bytes)]
+        self._write(dict.fromkeys([*regular[:-1], "doomed"], b"stale needle foo\n"))
+        edited = open_workspace(self.root, self.env)
+        (self.root / "doomed").unlink()
+        self._write(files)
+        for name, mode in (modes or {}).items():
+            (self.root / name).chmod(mode)
+        inside = [os.fsencode(name) for name in ["doomed", *files] if name != GLOBAL_IGNORE]
+        edited.refresh({name.partition(b"/")[0] for name in inside}, Job())
+        self.sources = {"scan": Source(bytes(self.root)), "just edited": edited.view(Job())}
+        settle(edited)
+        self.sources["edited index"] = edited.view(Job())
+        self.sources["fresh index"] = open_workspace(self.root, self.env).view(Job())
+        wait_until(self._daemon_has_caught_up, "the daemon to index the tree")
+
+    def expect(self, command, output, *, code=None, cwd=""):
+        """The exit code defaults to 0 with output, and 1 without."""
+        expected = Answer(int(not output) if code is None else code, output)
+        answers = self.answers(command, cwd)
+        if self.ripgrep:
+            answers["ripgrep"] = ask_ripgrep(self.ripgrep, shlex.split(command), self.root / cwd, self.env)
+        wrong = {way: got for way, got in answers.items() if got.comparable() != expected}
+        assert not wrong, f"trg {command}: expected {expected}, got {wrong}"
+
+    def answers(self, command, cwd=""):
+        argv, directory = shlex.split(command), self.root / cwd
+        answers = {way: ask_trg(source, argv, directory, self.env) for way, source in self.sources.items()}
+        return answers | {"socket": self._ask_daemon(argv, directory) or answers["scan"]}
+
+    def searches(self):
+        """The `search` method of each way, with plain data in and out."""
+
+        def in_process(source, **params):
+            return msgspec.to_builtins(page.search(SearchParams(**params), source, Job()))
+
+        def by_socket(**params):
+            result = self.daemon.call("search", cwd=str(self.root), **params)
+            for row in result["matches"]:
+                row["file"] = os.path.relpath(self.daemon.root / row["file"], self.root)
+            return result
+
+        return {way: partial(in_process, source) for way, source in self.sources.items()} | {
+            "socket": by_socket
+        }
+
+    def _write(self, files):
+        for name, content in files.items():
+            path = Path(os.path.normpath(self.root / name))
+            path.parent.mkdir(parents=True, exist_ok=True)
+            if content is FIFO:
+                os.mkfifo(path)
+            elif isinstance(content, Link):
+                path.symlink_to(content.target)
+            else:
+                path.write_bytes(content)
+
+    def _daemon_has_caught_up(self):
+        self.daemon.call("files", max_depth=0)
+        status = self.daemon.call("status")
+        return status["index_progress"] == status["index_total"]
+
+    def _ask_daemon(self, argv, cwd):
+        """None where `trg` would scan: the daemon hands the request back, or JSON cannot carry it."""
+        if any("\ud800" <= char <= "\udfff" for char in "".join(argv)):
+            return None
+        output = bytearray()
+        with self.daemon.connect() as connection:
+            connection.request("run", argv=argv, cwd=str(cwd), env=self.env, raw=True)
+            while "params" in (message := connection.receive()):
+                piece = connection.reader.read(message["params"]["length"])
+                output += piece if message["params"]["fd"] == 1 else b""
+        if "error" in message:
+            assert (message["error"]["code"], output) == (OutsideRoot.code, b""), message
+            return None
+        return Answer(message["result"]["exit_code"], bytes(output))
