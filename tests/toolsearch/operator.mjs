@@ -25,8 +25,9 @@ export function apply(ctx) {
     describe: () => ctx.get("settings").describe().find((form) => form.ns === ROW),
     save: (values) => ctx.get("settings").update(ROW, values),
     storeCredential: ([name, value]) => ctx.get("credentials").set(name, value),
-    removePlugin: () => [...ctx.get("loader").entries()].find((entry) => entry.options.id === ROW).fiber.dispose(),
+    removePlugin: () => [...ctx.get("loader").entries()].find((row) => row.options.id === ROW).fiber.dispose(),
   };
-  const operate = async ({ action, value }, exec) => JSON.stringify((await actions[action](value, exec.agent)) ?? null);
+  const operate = async ({ action, value }, exec) =>
+    JSON.stringify((await actions[action](value, exec.agent)) ?? null);
   ctx.tools.register(define("operator", "", operate));
 }
