@@ -48,7 +48,8 @@ def save(index: Index, directory: bytes) -> None:
     wanted = {_file_name(segment): segment for segment in index.segments}
     present = set(filter(_is_ours, os.listdir(directory)))
     for name in present - wanted.keys():
-        os.unlink(os.path.join(directory, name))
+        with suppress(OSError):
+            os.unlink(os.path.join(directory, name))
     for name in wanted.keys() - present:
         segment, path = wanted[name], os.path.join(directory, name)
         counts = segment.signatures.shape[1], len(segment.blocks), len(segment.documents)
