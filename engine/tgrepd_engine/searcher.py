@@ -18,7 +18,6 @@ from tgrepd_engine.text import (
     TextReader,
     each_line,
     find_decoder,
-    without_line_end,
 )
 from tgrepd_protocol.search import SearchParams
 
@@ -232,7 +231,7 @@ class _FileSearch:
 
     def _is_selected(self, line: bytes) -> bool:
         searcher = self.searcher
-        line = without_line_end(line, searcher.params.crlf)
+        line = line.removesuffix(b"\r\n" if searcher.params.crlf else b"\n")
         return (
             searcher.matcher.find(line, 0, len(line), searcher.job) is None
         ) == searcher.params.invert_match
