@@ -1,0 +1,1 @@
+"""Benchmarks. `python -m benchmarks TREE` runs the matrix against ripgrep."""

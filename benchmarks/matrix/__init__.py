@@ -1,0 +1,1 @@
+"""The matrix: every class of query, through every interface, beside ripgrep."""

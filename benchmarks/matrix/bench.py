@@ -1,0 +1,67 @@
+"""What the sections share: the tree, its queries, ripgrep, and the record."""
+
+import shlex
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+
+from benchmarks.matrix.interfaces import Ask
+from benchmarks.matrix.queries import Query, Sampler
+from benchmarks.matrix.reference import Ripgrep
+from benchmarks.matrix.results import Cell, Figure, Results
+
+_QUERIES_IN_A_SCAN_TIME = 5
+
+
+@dataclass
+class Bench:
+    root: Path
+    sampler: Sampler
+    classes: dict[str, list[Query]]
+    chosen: list[str]
+    ripgrep: Ripgrep
+    results: Results
+    samples: int
+    fff: str | None
+
+    def measure(self, interface: str, ask: Ask, *names: str, is_peer: bool = False) -> None:
+        """A cell for each named class, or each chosen one. ripgrep runs just before a query's first use."""
+        for name in names or self.chosen:
+            cell = Cell(interface, name, [], [], [], is_peer)
+            for query in self.classes.get(name, ()):
+                reference = self.ripgrep.reference(query)
+                seconds, agrees = ask(query, reference)
+                cell.ours.append(seconds)
+                cell.ripgrep.append(reference.seconds)
+                if not agrees:
+                    cell.wrong.append(_shown(query))
+                    self.require(is_peer, f"{interface}: {_shown(query)}")
+            if cell.ours:
+                self.results.cells.append(cell)
+                print(f"  {interface}: {name}: {cell.ratio():.1f}x", file=sys.stderr)
+
+    def time(self, ask: Ask, query: Query) -> float:
+        """One checked answer, outside any cell."""
+        seconds, agrees = ask(query, self.ripgrep.reference(query))
+        self.require(agrees, _shown(query))
+        return seconds
+
+    def require(self, is_right: bool, question: str) -> None:
+        if not is_right:
+            self.results.wrong.append(question)
+
+    def figure(self, name: str, value: float, unit: str) -> None:
+        self.results.figures.append(Figure(name, value, unit))
+        print(f"  {name}: {value:.2f} {unit}", file=sys.stderr)
+
+    def duration(self, name: str, seconds: float) -> None:
+        """In seconds, and in ripgrep's scans of the whole tree."""
+        queries = self.classes["identifiers"][:_QUERIES_IN_A_SCAN_TIME]
+        scan = median(self.ripgrep.reference(query).seconds for query in queries)
+        self.figure(name, seconds, "s")
+        self.figure(f"{name}, against ripgrep", seconds / scan, "scans")
+
+
+def _shown(query: Query) -> str:
+    return shlex.join(query.arguments())[:200]

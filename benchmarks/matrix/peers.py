@@ -1,0 +1,57 @@
+"""Other indexed search tools, on the same queries. A wrong answer of theirs is counted, not fatal."""
+
+import shutil
+import subprocess
+import time
+from pathlib import Path
+
+from benchmarks.matrix.bench import Bench
+from benchmarks.matrix.interfaces import by_command, converse
+from benchmarks.matrix.processes import borrowed, disk_megabytes, polling, private_megabytes, running
+from benchmarks.matrix.queries import Query
+from benchmarks.matrix.reference import PAGE, Reference, timed_output
+
+_CLASSES = ("identifiers", "list", "alternations", "a.*b", "broad")
+
+
+def peers(bench: Bench) -> None:
+    if shutil.which("glep"):
+        with borrowed(bench.root, ".glep"):
+            _index(bench, "glep")
+            bench.measure("glep", by_command(["glep"], bench.root, sorts=False), *_CLASSES, is_peer=True)
+    if shutil.which("tgrep"):
+        _tgrep(bench)
+    if bench.fff:
+        _fff(bench, bench.fff)
+
+
+def _index(bench: Bench, tool: str) -> None:
+    bench.duration(f"{tool}: build", timed_output([tool, "index"], bench.root)[0])
+    bench.figure(f"{tool}: index on disk", disk_megabytes(bench.root / f".{tool}"), "MB")
+
+
+def _tgrep(bench: Bench) -> None:
+    with borrowed(bench.root, ".tgrep"):
+        _index(bench, "tgrep")
+        with running(["tgrep", "serve", "."], bench.root) as server:
+            for _ in polling("tgrep's server"):
+                if (bench.root / ".tgrep/serve.json").exists() or server.poll() is not None:
+                    break
+            bench.measure("tgrep", by_command(["tgrep"], bench.root, sorts=False), *_CLASSES, is_peer=True)
+            bench.figure("tgrep: private memory", private_megabytes(server.pid), "MB")
+
+
+def _fff(bench: Bench, prefix: str) -> None:
+    """Timed inside Node. Its page has its own order and no total, so only the size is checked."""
+
+    def ask(query: Query, reference: Reference) -> tuple[float, bool]:
+        reply = converse(node, query.patterns[0])[1]
+        return reply["seconds"], min(reply["rows"], PAGE) == min(reference.total, PAGE)
+
+    command = ["node", str(Path(__file__).with_name("fff.mjs")), prefix, str(bench.root), str(PAGE)]
+    started = time.perf_counter()
+    with running(command, bench.root, subprocess.PIPE) as node:
+        converse(node)
+        bench.duration("fff: build", time.perf_counter() - started)
+        bench.measure("fff", ask, *_CLASSES, is_peer=True)
+        bench.figure("fff: private memory", private_megabytes(node.pid), "MB")

@@ -1,0 +1,117 @@
+"""The daemon under test, and what /proc says about it."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from tgrepd import Client
+from tgrepd.link import connect
+
+TGREPD = [sys.executable, "-P", "-m", "tgrepd"]
+TRG = [str(Path(sys.executable).with_name("trg"))]
+STATE = ".tgrepd"
+POLL_SECONDS = 0.02
+_QUIET_SECONDS = 0.25
+_PATIENCE_SECONDS = 1800
+
+
+def private_megabytes(pid: int) -> float:
+    """RssAnon and RssShmem, of the process and its children."""
+    total = 0.0
+    with suppress(OSError):
+        status = Path(f"/proc/{pid}/status").read_text()
+        total += sum(map(int, re.findall(r"Rss(?:Anon|Shmem):\s*(\d+)", status))) * 1024 / 1e6
+        for children in Path(f"/proc/{pid}/task").glob("*/children"):
+            total += sum(private_megabytes(int(child)) for child in children.read_text().split())
+    return total
+
+
+def cpu_seconds(pid: int) -> float:
+    """From the process's own CPU clock, which is finer than the ticks in /proc."""
+    return time.clock_gettime(~pid << 3 | 2)
+
+
+def disk_megabytes(folder: Path) -> float:
+    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file()) / 1e6
+
+
+def polling(what: str) -> Iterator[None]:
+    """Yields until the caller leaves the loop, or patience runs out."""
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while time.monotonic() < deadline:
+        yield
+        time.sleep(POLL_SECONDS)
+    raise SystemExit(f"gave up waiting for {what}")
+
+
+@contextmanager
+def borrowed(root: Path, *names: str) -> Iterator[None]:
+    """Lets tools create `names` in `root`, and then puts it back as it was."""
+    if taken := [name for name in names if os.path.lexists(root / name)]:
+        raise SystemExit(f"{root / taken[0]} exists: stop whatever uses it, and remove it")
+    before = root.stat()
+    try:
+        yield
+    finally:
+        for name in names:
+            shutil.rmtree(root / name, ignore_errors=True)
+        os.utime(root, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+
+@contextmanager
+def running(
+    command: list[str], root: Path, stdio: int = subprocess.DEVNULL
+) -> Iterator["subprocess.Popen[bytes]"]:
+    with subprocess.Popen(command, cwd=root, stdin=stdio, stdout=stdio) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+
+
+class Daemon:
+    def __init__(self, root: Path, process: "subprocess.Popen[bytes]", client: Client) -> None:
+        self.pid = process.pid
+        self.client = client
+        self.peak_megabytes = 0.0
+        for _ in polling("the daemon's socket"):
+            if process.poll() is not None:
+                raise SystemExit(f"the daemon exited with {process.returncode}")
+            if connection := connect(str(root)):
+                connection.close()
+                break
+
+    def wait_indexed(self) -> None:
+        for _ in polling("the index"):
+            self.peak_megabytes = max(self.peak_megabytes, private_megabytes(self.pid))
+            if not self.client.status().indexing:
+                return
+
+    def settle(self) -> None:
+        """Wait until the work in the background is done."""
+        self.wait_indexed()
+        for _ in polling("the daemon to rest"):
+            before = cpu_seconds(self.pid)
+            time.sleep(_QUIET_SECONDS)
+            self.peak_megabytes = max(self.peak_megabytes, private_megabytes(self.pid))
+            if cpu_seconds(self.pid) - before < _QUIET_SECONDS / 20:
+                return
+
+
+@contextmanager
+def serving(root: Path, *flags: str, cores: int | None = None, settled: bool = True) -> Iterator[Daemon]:
+    """A new daemon, which has seen no query. It starts from the saved index, if there is one."""
+    chosen = sorted(os.sched_getaffinity(0))[:cores]
+    pinned = ["taskset", "-c", ",".join(map(str, chosen))] if cores else []
+    command = [*pinned, *TGREPD, "serve", str(root), *flags]
+    with running(command, root) as process, Client(root, autostart=False) as client:
+        daemon = Daemon(root, process, client)
+        if settled:
+            daemon.settle()
+        yield daemon

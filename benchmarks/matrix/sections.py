@@ -1,0 +1,214 @@
+"""The sections of the matrix. Each starts its own daemons, so that every query is new to them."""
+
+import os
+import shutil
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from statistics import median, quantiles
+
+from benchmarks.matrix import processes
+from benchmarks.matrix.bench import Bench
+from benchmarks.matrix.interfaces import by_command, by_library, by_mcp, by_socket
+from benchmarks.matrix.peers import peers
+from benchmarks.matrix.processes import STATE, TGREPD, TRG, polling, serving
+from benchmarks.matrix.queries import Query
+from benchmarks.matrix.reference import timed_output
+from tgrepd import Client
+
+_EDITS = "tgrepd-benchmark-edits"
+_CLIENTS = 8
+
+
+def build(bench: Bench) -> None:
+    """From nothing to a whole index, then from the saved index to an indexed answer."""
+    shutil.rmtree(bench.root / STATE, ignore_errors=True)
+    started = time.perf_counter()
+    with serving(bench.root, settled=False) as daemon:
+        daemon.wait_indexed()
+        seconds = time.perf_counter() - started
+        daemon.settle()
+    bench.duration("build", seconds)
+    bench.figure("private memory at the build's peak", daemon.peak_megabytes, "MB")
+    bench.figure("index on disk", processes.disk_megabytes(bench.root / STATE), "MB")
+
+    query = bench.classes["rare"][0]
+    total = bench.ripgrep.reference(query).total
+    started = time.perf_counter()
+    with serving(bench.root, settled=False) as daemon:
+        daemon.wait_indexed()
+        result = daemon.client.search(**query.options(1))
+        seconds = time.perf_counter() - started
+    bench.require(result.total == total and result.source == "index", "the first answer after a restart")
+    bench.duration("restart to an indexed answer", seconds)
+
+
+def cold(bench: Bench) -> None:
+    """`trg` with no daemon and no index, then more searches while the index is being built."""
+    first, *others = bench.classes["identifiers"][:6]
+    for query in (first, *others):
+        bench.ripgrep.reference(query)
+    shutil.rmtree(bench.root / STATE, ignore_errors=True)
+    during = []
+    with Client(bench.root, autostart=True) as client:
+        try:
+            seconds = bench.time(by_command(["env", "TGREPD_AUTOSTART=1", *TRG], bench.root), first)
+            for query in others:
+                if client.status().indexing:
+                    during.append(bench.time(by_command(TRG, bench.root), query))
+        finally:
+            pid = client.status().pid
+            subprocess.run([*TGREPD, "stop", str(bench.root)], check=True, stdout=subprocess.DEVNULL)
+    for _ in polling("the daemon to exit"):
+        if not processes.private_megabytes(pid):
+            break
+    bench.duration("first search", seconds)
+    if during:
+        bench.duration("a search during the build", median(during))
+
+
+def socket(bench: Bench) -> None:
+    with serving(bench.root) as daemon, by_socket(bench.root) as ask:
+        bench.measure("socket", ask)
+        bench.figure("private memory after the matrix", processes.private_megabytes(daemon.pid), "MB")
+    worst = min(cell.ratio() for cell in bench.results.cells if cell.interface == "socket")
+    bench.figure("the worst class over the socket", worst, "x")
+
+
+def library(bench: Bench) -> None:
+    with serving(bench.root), by_library(bench.root) as ask:
+        bench.measure("library", ask, "identifiers", "agent mix", "list")
+
+
+def trg(bench: Bench) -> None:
+    with serving(bench.root) as daemon:
+        ask = by_command(TRG, bench.root)
+        bench.measure("trg", ask)
+        bench.figure("private memory after the matrix by trg", processes.private_megabytes(daemon.pid), "MB")
+        extra = [
+            bench.time(ask, query) - timed_output([sys.executable, "-c", "pass"], bench.root)[0]
+            for query in _rare_queries(bench, 10)
+        ]
+    bench.figure("trg beyond Python's start", median(extra) * 1000, "ms")
+
+
+def mcp(bench: Bench) -> None:
+    with serving(bench.root), by_mcp(bench.root) as ask:
+        bench.measure("MCP", ask, "identifiers", "agent mix")
+
+
+def sweep(bench: Bench) -> None:
+    with serving(bench.root, "--watch-mode", "sweep"), by_socket(bench.root) as ask:
+        bench.measure("sweep mode", ask, "identifiers", "subdirectory")
+
+
+def edits(bench: Bench) -> None:
+    """Append to a copy of one of the tree's files and search for the addition; then ordinary searches."""
+    queries = _rare_queries(bench, 20)
+    original = bench.root / (bench.classes["one file"][0].path or "")
+    edited, ordinary = [], []
+    with processes.borrowed(bench.root, _EDITS):
+        (bench.root / _EDITS).mkdir()
+        copy = Path(shutil.copyfile(original, bench.root / _EDITS / "edited"))
+        with serving(bench.root) as daemon:
+            for query in queries:
+                word = f"edit_{os.urandom(6).hex()}"
+                with open(copy, "a") as file:
+                    file.write(f"\n{word}\n")
+                seconds, total = _timed_total(daemon.client, word)
+                bench.require(total == 1, "a search for an edit")
+                edited.append(seconds)
+                ordinary.append(_timed_total(daemon.client, query.patterns[0])[0])
+            shutil.rmtree(copy.parent)
+            with by_socket(bench.root) as ask:
+                bench.measure("after edits", ask, "identifiers")
+    bench.figure(
+        "a search for an edit, beyond an ordinary one", (median(edited) - median(ordinary)) * 1000, "ms"
+    )
+
+
+def idle(bench: Bench) -> None:
+    seconds = 3 * bench.samples
+    with serving(bench.root) as daemon:
+        before = processes.cpu_seconds(daemon.pid)
+        time.sleep(seconds)
+        bench.figure(
+            "CPU when idle", (processes.cpu_seconds(daemon.pid) - before) / seconds * 100, "% of a core"
+        )
+        bench.figure("private memory when idle", processes.private_megabytes(daemon.pid), "MB")
+
+
+def load(bench: Bench) -> None:
+    """Rare queries from one client, from eight, and from one while another runs full scans."""
+    queries = _rare_queries(bench, 200)
+    alone, together, beside = queries[0::3], queries[1::3], queries[2::3]
+    scans = bench.classes["no literal"]
+    for query in scans:
+        bench.ripgrep.reference(query)
+    finished = threading.Event()
+
+    def client(share: list[Query], pause: float = 0.0) -> list[float]:
+        seconds = []
+        with by_socket(bench.root) as ask:
+            for query in share:
+                seconds.append(bench.time(ask, query))
+                time.sleep(pause)
+        return seconds
+
+    def scanner() -> None:
+        while not finished.is_set():
+            client(scans)
+
+    def record(name: str, seconds: list[float]) -> None:
+        bench.figure(f"rare queries {name}, median", median(seconds) * 1000, "ms")
+        bench.figure(
+            f"rare queries {name}, p99", quantiles(seconds, n=100, method="inclusive")[-1] * 1000, "ms"
+        )
+
+    with serving(bench.root), ThreadPoolExecutor(_CLIENTS) as pool:
+        record("from one client", client(alone))
+        shares = pool.map(client, [together[first::_CLIENTS] for first in range(_CLIENTS)])
+        record("from eight clients", [seconds for share in shares for seconds in share])
+        scanning = pool.submit(scanner)
+        try:
+            record("beside full scans", client(beside, pause=0.01))
+        finally:
+            finished.set()
+        scanning.result()
+
+
+def cores(bench: Bench) -> None:
+    if len(os.sched_getaffinity(0)) < 2:
+        print("  skipped: this needs two cores", file=sys.stderr)
+        return
+    builds, searches = [], []
+    for count in (1, 2):
+        shutil.rmtree(bench.root / STATE, ignore_errors=True)
+        started = time.perf_counter()
+        with serving(bench.root, cores=count, settled=False) as daemon, by_socket(bench.root) as ask:
+            daemon.wait_indexed()
+            builds.append(time.perf_counter() - started)
+            daemon.settle()
+            searches.append(sum(bench.time(ask, query) for query in bench.classes["broad"]))
+    bench.figure("two cores against one: build", builds[0] / builds[1], "x")
+    bench.figure("two cores against one: broad queries", searches[0] / searches[1], "x")
+
+
+def _rare_queries(bench: Bench, per_sample: int) -> list[Query]:
+    return bench.ripgrep.literals(bench.sampler.rare_words(per_sample * bench.samples))
+
+
+def _timed_total(client: Client, pattern: str) -> tuple[float, int | None]:
+    started = time.perf_counter()
+    total = client.search(pattern, max_results=250).total
+    return time.perf_counter() - started, total
+
+
+SECTIONS: dict[str, Callable[[Bench], None]] = {
+    section.__name__: section
+    for section in (build, socket, library, trg, mcp, sweep, edits, idle, load, cores, cold, peers)
+}
