@@ -27,6 +27,7 @@ ATOMS = (
 )
 ANCHORS = ("^", "$", "^", "$", r"\b", r"\b", r"\B", r"\<", r"\>")
 LINE_ENDS = (r"\n", r"\n", r"\r?\n", r"\s+", r"\n.*")
+PCRE2_FORMS = ("{}(?!{})", "(?<={} ){}", r"({}).*\1", r"{}\s*\K{}", "{}|{}")
 REPEATS = ("*", "+", "?", "+?", "{2}", "{1,3}", "*?")
 
 # Each entry is a chance, and the flags of which one is then added.
@@ -67,7 +68,13 @@ FLAG_GROUPS: tuple[tuple[float, tuple[str, ...]], ...] = (
 )
 
 # Flags that, together, make ripgrep print what does not match, or hide what does. docs/trg.md describes each.
-RIPGREP_FAULTS = (("--crlf", "--passthru"), ("-U", "-m", "-r"), ("-v", "-m", "-l"), ("-v", "-m", "-q"))
+RIPGREP_FAULTS = (
+    ("-P", "-m"),
+    ("--crlf", "--passthru"),
+    ("-U", "-m", "-r"),
+    ("-v", "-m", "-l"),
+    ("-v", "-m", "-q"),
+)
 
 
 class Command(NamedTuple):
@@ -100,7 +107,10 @@ def _what_to_find(tree: Tree, cwd: Path, random: Random) -> list[str]:
         return ["-F", f"--file={os.path.relpath(tree.root / PATTERN_FILE, cwd)}"]
     if kind < 0.12:
         return ["-F", *(f"--regexp={word}" for word in random.sample(WORDS, count))]
-    multiline = kind < 0.24
+    if kind < 0.15:
+        words = [re.escape(word) for word in random.sample(WORDS, 2)]
+        return ["-P", "--regexp=" + random.choice(PCRE2_FORMS).format(*words)]
+    multiline = kind < 0.27
     flags = ["-U", *["--multiline-dotall"] * (random.random() < 0.2)] if multiline else []
     return flags + [f"--regexp={_pattern(random, multiline, 2)}" for _ in range(count)]
 

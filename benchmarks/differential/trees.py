@@ -151,9 +151,9 @@ class Tree:
         """No line nears 64 KiB: ripgrep's buffer would grow, and change its answer for the next file."""
         random = self.random
         lines = [self._line() for _ in range(random.choice((0, 1, 2, 4, 8, 12)))]
-        size = random.choices((0, 10_000, 70_000), (80, 17, 3))[0]
+        size = random.choices((0, 10_000, 70_000), (86, 13, 1))[0]
         while size > 0:
-            filler = "~" * random.choice((90, 700, 2040, 4090) if size < 20_000 else (4000, 9000))
+            filler = "~" * random.choice((90, 400, 700, 2040) if size < 20_000 else (2040, 4090))
             position = random.randint(0, len(lines))
             lines[position:position] = [filler + random.choice(("", self._line())), self._line()]
             size -= len(filler)

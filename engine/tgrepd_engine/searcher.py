@@ -24,6 +24,8 @@ from tgrepd_protocol.search import SearchParams
 BUFFER_SIZE = 64 * 1024
 BUFFER_GROWTH = 3
 WHOLE_FILE_PIECE = 1024 * 1024
+# A buffer that has grown around a long line can hold millions of short ones.
+LINES_PER_CHECK = 4096
 # ripgrep never maps files on macOS.
 RIPGREP_MAPS = sys.platform != "darwin"
 
@@ -185,6 +187,8 @@ class _FileSearch:
             if not self._match(line_start, line_end):
                 return False
             self.matches_left -= 1
+            if not self.matches_left % LINES_PER_CHECK:
+                searcher.job.check()
             if self.matches_left <= 0:
                 if params.passthru and params.invert_match:
                     # Past the limit nothing matches, so every line is selected.

@@ -7,6 +7,7 @@ from tgrepd_engine.job import Job
 
 STDOUT, STDERR = 1, 2
 WRITE_SIZE = 256 * 1024
+MOST_QUICK_OUTPUT = 1024 * 1024
 
 
 class WriteFailed(Exception):
@@ -36,8 +37,11 @@ class Output:
     def add(self, data: bytes) -> None:
         self._pieces.append(data)
         self.size += len(data)
-        if self.size - self._flushed >= self.write_size and not self._job.quick:
-            self.flush()
+        if self.size - self._flushed >= self.write_size:
+            if not self._job.quick:
+                self.flush()
+            elif self.size > MOST_QUICK_OUTPUT:
+                self._job.expect_slow()
 
     def message(self, text: str, path: bytes = b"") -> None:
         try:

@@ -219,3 +219,9 @@ def test_cancelling_stops_a_search_in_mid_file(trg, root):
     with pytest.raises(Cancelled):
         trg("foo big", job=job, write=write)
     assert sum(sizes) < 1_000_000
+
+
+def test_a_quick_job_holds_only_so_much_output(trg, root):
+    (root / "a.txt").write_text("foo\n" * 20)
+    with pytest.raises(NotQuick):
+        trg(f"-r {'x' * 100_000} foo a.txt", job=Job(quick=True), write=refuse_writes, **IN_DAEMON)
