@@ -12,7 +12,7 @@ from tgrepd.arguments import add_settings, as_options, given_settings, parser_fo
 from tgrepd.calls import decode_reply, encode_call
 from tgrepd.client import Client, exchange
 from tgrepd.link import connect
-from tgrepd.spawn import start_and_connect
+from tgrepd.spawn import start_and_connect, wait_out_start
 from tgrepd_engine.job import Job
 from tgrepd_protocol.discovery import LOG
 from tgrepd_protocol.errors import InvalidInput, Unavailable
@@ -85,6 +85,7 @@ def status(argv: list[str]) -> int:
     arguments = parser.parse_args(argv)
     root = workspace_root(arguments.root)
     state: dict[str, Any] = {"running": False, "root": root}
+    wait_out_start(root)
     if connection := connect(root, any_version=True):
         with closing(connection):
             state = _ask(connection, "status")
@@ -102,6 +103,7 @@ def status(argv: list[str]) -> int:
 
 def stop(argv: list[str]) -> int:
     root = workspace_root(parser_for("stop").parse_args(argv).root)
+    wait_out_start(root)
     connection = connect(root, any_version=True)
     if connection is None:
         _print(f"no daemon is running for {root}")

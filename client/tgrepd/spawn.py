@@ -59,6 +59,16 @@ def _lock_start_log(root: str) -> BinaryIO | None:
     return log
 
 
+def wait_out_start(root: str) -> None:
+    """If a client has just spawned a daemon, wait until that serves or fails."""
+    deadline = time.monotonic() + _START_SECONDS
+    with suppress(OSError), open(start_log(root), "rb") as log:
+        while time.monotonic() < deadline:
+            with suppress(BlockingIOError):
+                return fcntl.flock(log, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            time.sleep(0.01)
+
+
 def _content(log: BinaryIO) -> bytes:
     log.seek(0)
     return log.read()
@@ -86,7 +96,7 @@ def _launch(root: str, options: Sequence[str], log: BinaryIO) -> int:
     return process.pid
 
 
-def start_in_background(root: str) -> str | None:
+def start_in_background(root: str, options: Sequence[str] = ()) -> str | None:
     """Start a daemon without waiting for it. Returns the reason of an earlier failure, to one caller only."""
     if is_too_broad(root):
         return None
@@ -102,7 +112,7 @@ def start_in_background(root: str) -> str | None:
                 log.write(_REPORTED)
                 return f"{_reason(failure)}; scanning instead"
             if not failure or time.time() - os.fstat(log.fileno()).st_mtime > RETRY_SECONDS:
-                _launch(root, (), log)
+                _launch(root, options, log)
     except (OSError, RuntimeError):
         pass  # A sandbox that refuses writing or spawning is no fault: the scan answers.
     return None

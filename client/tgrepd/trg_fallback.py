@@ -6,6 +6,7 @@ from collections import deque
 from tgrepd.fallback import source_options
 from tgrepd.spawn import start_in_background
 from tgrepd.trg import Invocation, write_all
+from tgrepd_engine.command.options import Options
 from tgrepd_engine.command.run import ERROR, Caller, run
 from tgrepd_engine.job import Job
 from tgrepd_engine.sink import Sink
@@ -50,11 +51,15 @@ class _StartingSource(Source):
     may_start = False
 
     def resolve(self, scope: Scope, sink: Sink, job: Job) -> Request:
+        options = []
+        if isinstance(scope, Options) and scope.index_path:
+            self._state = os.path.realpath(os.fsencode(scope.index_path))
+            options.append(f"--index-path={os.fsdecode(self._state)}")
         request = super().resolve(scope, sink, job)
         in_root = any((start.real + b"/").startswith(self.base) for start in request.starts)
         if self.may_start and in_root and not scope.no_index:
             self.may_start = False
-            if problem := start_in_background(os.fsdecode(self.root)):
+            if problem := start_in_background(os.fsdecode(self.root), options):
                 _complain(problem)
         return request
 

@@ -1,5 +1,6 @@
 """The method table. `tgrepd_protocol.methods` says what each one takes and returns."""
 
+import resource
 import sys
 import time
 from typing import TYPE_CHECKING, Any
@@ -38,6 +39,16 @@ def _tool_search(call: Call, params: "ToolSearchParams") -> "ToolSearchResult":
     return handle(params, call.job)
 
 
+def _memory_bytes() -> int:
+    """Private resident memory on Linux. macOS tells only the peak."""
+    if sys.platform == "linux":
+        with open("/proc/self/statm") as sizes:
+            _, resident, shared, *_ = sizes.read().split()
+        return (int(resident) - int(shared)) * resource.getpagesize()
+    else:
+        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+
+
 def _status(call: Call, _: NoParams) -> dict[str, Any]:
     server = call.server
     presence, settings = server.presence, server.settings
@@ -55,6 +66,8 @@ def _status(call: Call, _: NoParams) -> dict[str, Any]:
         "max_filesize": settings.max_filesize_bytes(),
         "no_ignore": settings.no_ignore,
         "max_cpu": settings.max_cpu,
+        "max_memory_bytes": server.max_memory,
+        "memory_bytes": _memory_bytes(),
         **server.keeper.status(),
     }
 

@@ -16,7 +16,7 @@ from tgrepd_daemon.pacing import Pacer
 from tgrepd_daemon.presence import BACKLOG, Presence
 from tgrepd_daemon.session import Session
 from tgrepd_daemon.workers import Workers
-from tgrepd_engine.workspace import IndexSettings
+from tgrepd_engine.workspace import DEFAULT_MAX_MEMORY, IndexSettings
 from tgrepd_protocol.settings import AUTOMATIC_IDLE_TIMEOUT, Settings
 
 STATE_LOST = "the state directory is gone"
@@ -33,12 +33,13 @@ def _make_keeper(server: "Server", cores: float) -> Keeper:
         exclude=settings.exclude,
         max_filesize=settings.max_filesize_bytes(),
         no_ignore=settings.no_ignore,
+        max_memory=server.max_memory,
         threads=None if settings.max_cpu == 100 else max(1, int(cores)),
     )
     return Keeper(
         os.fsencode(server.root),
         os.fsencode(state.path) if state else None,
-        index._replace(max_memory=settings.max_memory << 20) if settings.max_memory else index,
+        index,
         watch_mode="none" if settings.no_watch else settings.watch_mode,
         poll_interval=settings.poll_interval,
         max_cpu=settings.max_cpu,
@@ -52,6 +53,7 @@ class Server:
         self.settings = settings
         self.root = presence.root
         self.log = open_log(presence.home)
+        self.max_memory = settings.max_memory << 20 if settings.max_memory else DEFAULT_MAX_MEMORY
         cores = (os.cpu_count() or 1) * settings.max_cpu / 100
         self.keeper = _make_keeper(self, cores)
         self.pacer = Pacer(cores)

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from support.daemons import TGREPD, TRG, Daemon, run, wait_until
+from support.daemons import TGREPD, TRG, Daemon, run, wait_indexed, wait_until
 from support.workloads import HAY_LINE, HAY_LINES, NEEDLE_OUTPUT, add_hay, make_workspace
 from tgrepd import trg
 from tgrepd_engine.command.run import ENVIRONMENT
@@ -126,6 +126,13 @@ def test_no_daemon_is_started_where_it_would_not_help(needles, daemons, tmp_path
     assert run(TRG, "needle", cwd=needles, input=b"needle\n").returncode == 0
     assert run(TRG, "needle", cwd=needles, env={"TGREPD_AUTOSTART": "0"}).returncode == 0
     assert not os.path.exists(start_log(str(needles)))
+    assert not (needles / ".tgrepd").exists()
+
+
+def test_index_path_goes_to_the_daemon_that_it_starts(needles, daemons, tmp_path):
+    result = run(TRG, "--index-path", "../../state", "needle", cwd=daemons.adopt(needles) / "src")
+    assert result.stdout == b"b.py:two needle\n"
+    assert os.path.samefile(wait_indexed(needles)["state_directory"], tmp_path / "state")
     assert not (needles / ".tgrepd").exists()
 
 

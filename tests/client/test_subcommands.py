@@ -9,6 +9,8 @@ import pytest
 
 from support.daemons import TGREPD, run, status_of
 from support.workloads import NEEDLES, rows
+from tgrepd.commands import stop
+from tgrepd.spawn import start_in_background
 from tgrepd_protocol import VERSION
 
 
@@ -35,6 +37,12 @@ def test_start_index_status_call_and_stop(needles, daemons):
 
     assert run(TGREPD, "stop", needles).returncode == 0
     assert status_of(needles) is None
+
+
+def test_stop_catches_a_daemon_that_is_still_starting(needles, daemons):
+    assert start_in_background(str(daemons.adopt(needles))) is None
+    assert stop([str(needles)]) == 0
+    assert '"reason":"shutdown"' in (needles / ".tgrepd/serve.log").read_text()
 
 
 def test_index_draws_a_bar_on_a_terminal(needles, daemons):

@@ -6,14 +6,17 @@ import shutil
 import signal
 import socket
 import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
-from support.daemons import TGREPD, TRG, RpcError, is_starting, run, status_of, wait_indexed, wait_until
+from support.daemons import TGREPD, TRG, RpcError, run, status_of, wait_indexed, wait_until
 from support.workloads import ENDLESS, NEEDLE_OUTPUT, NEEDLES, add_hay, make_workspace, rows
 from tgrepd import Client
+from tgrepd.spawn import wait_out_start
 from tgrepd_protocol.discovery import start_log
 
 
@@ -122,7 +125,7 @@ def test_a_daemon_started_by_hand_is_never_replaced(short_root, daemons):
     pose_as(short_root, protocol=0)
     result = Client(short_root).search("needle")
     assert (rows(result), result.source) == (NEEDLES, "scan")
-    wait_until(lambda: not is_starting(short_root))
+    assert not os.path.exists(start_log(str(short_root)))
     assert status_of(short_root)["pid"] == daemon.pid
 
 
@@ -182,7 +185,7 @@ def test_a_failed_start_is_reported_once_and_not_repeated(needles, daemons):
         for _ in range(4):
             result = run(TRG, "needle", cwd=needles, env=env)
             assert (result.returncode, result.stdout) == (0, NEEDLE_OUTPUT)
-            wait_until(lambda: not is_starting(needles))
+            wait_out_start(str(needles))
             complaints.append(b"Address already in use" in result.stderr)
             stamps.append(os.stat(start_log(str(needles))).st_mtime_ns)
         assert complaints == [False, True, False, False]
@@ -223,3 +226,17 @@ def test_an_index_path_that_holds_the_workspace_is_refused(needles):
     refused = run(TGREPD, "serve", needles, "--index-path", ".")
     assert (refused.returncode, b"--index-path" in refused.stderr) == (2, True)
     assert sorted(os.listdir(needles)) == [".git", "a.txt", "src"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_long_searches_keep_to_max_cpu(needles, daemons):
+    percent = max(1, 20 // os.cpu_count())
+    daemon = daemons.start(add_hay(needles), "--max-cpu", percent)
+
+    def cpu_seconds():
+        fields = Path(f"/proc/{daemon.pid}/stat").read_text().rpartition(")")[2].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+    before = cpu_seconds()
+    assert daemon.call("search", **ENDLESS | {"paths": ["hay.txt"] * 50}, timeout_ms=2000)["timed_out"]
+    assert cpu_seconds() - before < 2 * (os.cpu_count() * percent / 100 + 0.25)

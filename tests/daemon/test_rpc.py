@@ -208,10 +208,12 @@ def test_a_disconnect_stops_the_work_and_others_are_served_meanwhile(daemon, par
 
 
 def test_a_slow_reader_holds_the_search_back_and_can_cancel_it(daemon, connection):
+    before = daemon.call("status")["memory_bytes"]
     request_id = connection.request("search", **FLOOD)
     connection.reader.peek(1)
     for _ in range(50):
         assert rows(daemon.call("search", pattern="needle")) == NEEDLES
+    assert 0 < daemon.call("status")["memory_bytes"] < before + (200 << 20)
     connection.send(message("cancel", id=request_id))
     result = connection.receive()["result"]
     assert 0 < len(result["matches"]) == result["num_matches"] < 3 * HAY_LINES

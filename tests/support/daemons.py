@@ -1,6 +1,5 @@
 """Real daemons on real trees, and raw JSON-RPC to them."""
 
-import fcntl
 import json
 import os
 import signal
@@ -11,6 +10,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from tgrepd.spawn import wait_out_start
 from tgrepd_protocol.discovery import start_log, trusted_sockets
 
 TGREPD = [sys.executable, "-P", "-m", "tgrepd"]
@@ -124,21 +124,9 @@ def wait_indexed(root):
     return wait_until(indexed, "the index")
 
 
-def is_starting(root):
-    """Whether a daemon that a client spawned holds the start log."""
-    try:
-        with open(start_log(os.path.realpath(root))) as log:
-            fcntl.flock(log, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except FileNotFoundError:
-        return False
-    except BlockingIOError:
-        return True
-    return False
-
-
 def stop_daemon(root):
     """Stop the daemon that a client started for `root`, even one that is still starting."""
-    wait_until(lambda: not is_starting(root), "the start to end")
+    wait_out_start(os.path.realpath(root))
     if connection := connect(root):
         with connection, suppress(OSError):
             connection.call("shutdown")
