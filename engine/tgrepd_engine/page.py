@@ -16,9 +16,11 @@ from tgrepd_engine.source import Source, path_order
 from tgrepd_protocol.errors import InvalidInput, NotFound, TimedOut
 from tgrepd_protocol.search import FileCount, FileError, FilesResult, Row, Scope, SearchParams, SearchResult
 
-# With `emit`, no more rows than about this many are held at once.
-EMIT_ROWS = 5000
-QUICK_ROWS = 600
+# Rows are weighed by their text, and this much more each.
+ROW_BYTES = 200
+# With `emit`, no more than about this is held at once.
+EMIT_BYTES = 1 << 20
+QUICK_BYTES = 160 << 10
 
 
 def search(
@@ -130,7 +132,7 @@ class Page(Report):
         self._params, self._matcher, self._job, self._emit = params, matcher, job, emit
         self.rows: list[Row] = []
         self.counts: list[FileCount] = []
-        self.emitted = self.total = self._taken = 0
+        self.emitted = self.total = self._taken = self._held = 0
         # Set once a result has been left out.
         self.full = False
         self._after = Cursor()
@@ -270,12 +272,13 @@ class RowPage(Page):
         rows = self.rows
         rows.append(Row(kind, self._name[0], number, text, spans, self._name[1], exact))
         self._last = (self._path, number)
-        if len(rows) > QUICK_ROWS:
+        self._held += ROW_BYTES + len(content)
+        if self._held > QUICK_BYTES:
             self._job.expect_slow()
-            if self._emit and len(rows) >= EMIT_ROWS:
+            if self._emit and self._held >= EMIT_BYTES:
                 self._emit(rows)
                 self.emitted += len(rows)
-                self.rows = []
+                self.rows, self._held = [], 0
 
 
 class CountPage(Page):
@@ -326,7 +329,7 @@ class CountPage(Page):
             name, exact = _decode(self.relative(path))
             self.counts.append(FileCount(name, count, exact))
             self._last = (path, 0)
-            if len(self.counts) > QUICK_ROWS:
+            if len(self.counts) * ROW_BYTES > QUICK_BYTES:
                 self._job.expect_slow()
 
 

@@ -82,8 +82,11 @@ def test_a_passed_deadline_is_not_an_empty_answer(tree):
     assert (result.timed_out, result.truncated, result.total) == (True, True, None)
 
 
-def test_a_large_answer_is_emitted_in_batches(tmp_path):
-    tree, batches = Indexed(tmp_path, {"big": "hit\n" * 12_000}).settle(), []
+@pytest.mark.parametrize(
+    ("width", "lines", "sizes"), [(56, 9000, [4096, 4096, 808]), (600_000, 5, [2, 2, 1])]
+)
+def test_a_large_answer_is_emitted_in_batches(tmp_path, width, lines, sizes):
+    tree, batches = Indexed(tmp_path, {"big": ("hit".ljust(width) + "\n") * lines}).settle(), []
     result = page.search(SearchParams(pattern="hit"), tree.workspace.view(Job()), Job(), batches.append)
-    assert [len(batch) for batch in (*batches, result.matches)] == [5000, 5000, 2000]
-    assert result.num_matches == result.total == 12_000
+    assert [len(batch) for batch in (*batches, result.matches)] == sizes
+    assert result.num_matches == result.total == lines

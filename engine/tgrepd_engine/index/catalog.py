@@ -6,6 +6,7 @@ Ignored entries are named too, so that a glob can bring them back without a walk
 import os
 from bisect import bisect_left
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from tgrepd_engine.files.globs import IGNORE, Rule
 from tgrepd_engine.files.ignore import Complaint
 from tgrepd_engine.index.memory import Array
 from tgrepd_engine.index.names import Names
-from tgrepd_engine.index.table import Table
+from tgrepd_engine.index.table import Index, Table
 from tgrepd_engine.index.witnesses import Witnesses
 from tgrepd_engine.source import path_order
 
@@ -51,7 +52,10 @@ class Splice(NamedTuple):
 
 
 @dataclass(eq=False)
-class Catalog(Table):
+class Catalog:
+    names: Names
+    index: Index
+    documents: Array
     sizes: Array
     kinds: Array
     verdicts: Array
@@ -70,6 +74,11 @@ class Catalog(Table):
     complaints: dict[bytes, list[Complaint]] = field(default_factory=dict)
     # File selections worked out for this very catalogue, by scope.
     selections: dict[object, Any] = field(default_factory=dict, init=False)
+
+    @cached_property
+    def table(self) -> Table:
+        """Selections hold this and not the catalogue, which is thus freed as soon as it is replaced."""
+        return Table(self.names, self.documents, self.index, self.sizes)
 
     def bisect(self, key: bytes) -> int:
         return bisect_left(self.names, key, key=path_order)

@@ -161,7 +161,7 @@ class Indexer:
 
 def without_dead_segments(catalog: Catalog) -> Catalog:
     index = catalog.index
-    alive = catalog.segment_records["highest"] >= 0
+    alive = catalog.table.segment_records["highest"] >= 0
     if alive.all():
         return catalog
     kept = np.repeat(alive, np.diff(index.firsts))
@@ -176,19 +176,19 @@ def _fragmented(catalog: Catalog) -> Array:
     if not index.segments:
         return np.empty(0, np.int64)
     weights = np.maximum(index.column("block_count"), 1)
-    live = np.add.reduceat(weights * (catalog.positions >= 0), index.firsts[:-1])
+    live = np.add.reduceat(weights * (catalog.table.positions >= 0), index.firsts[:-1])
     chosen = 3 * live < 2 * np.add.reduceat(weights, index.firsts[:-1])
     small = np.flatnonzero((live < SEGMENT_BLOCKS // 4) & ~chosen)
     if len(small) > MOST_SMALL_SEGMENTS:
         small = small[live[small].argsort()][: len(small) - MOST_SMALL_SEGMENTS // 2]
         chosen[small] = True
-    positions = catalog.positions[np.repeat(chosen, np.diff(index.firsts))]
+    positions = catalog.table.positions[np.repeat(chosen, np.diff(index.firsts))]
     return positions[positions >= 0].astype(np.int64)
 
 
 def _fill_cache(catalog: Catalog, at: int, budget: Budget, cache_room: int) -> Commit:
     index = catalog.index
-    positions = catalog.positions[index.firsts[at] : index.firsts[at + 1]]
+    positions = catalog.table.positions[index.firsts[at] : index.firsts[at + 1]]
     filled = with_cache(index.segments[at], positions, catalog.names, budget.largest_cached, cache_room)
 
     def commit(latest: Catalog) -> Catalog:

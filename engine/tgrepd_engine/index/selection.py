@@ -51,10 +51,10 @@ class Selection:
         done = 0
         for at in np.flatnonzero(reached & (kinds == UNLISTED)).tolist():
             path = catalog.names[self._low + at]
-            parts.append(Span(catalog, self._low + done, selected[done:at], self._shown, self._cut))
+            parts.append(Span(catalog.table, self._low + done, selected[done:at], self._shown, self._cut))
             parts.append(Unlisted(path, self._shown + path[self._cut :] + b"/", int(self._depths[at])))
             done = at
-        return [*parts, Span(catalog, self._low + done, selected[done:], self._shown, self._cut)]
+        return [*parts, Span(catalog.table, self._low + done, selected[done:], self._shown, self._cut)]
 
     def _reached(self, scope: Scope, filters: Filters, use_ignores: bool) -> Array:
         """The entries that pass, as do all the directories above them."""

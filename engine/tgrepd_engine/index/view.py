@@ -53,7 +53,7 @@ class View(Source):
         if position is None or catalog.kinds[position] != (LISTED if start.is_directory else FILE):
             yield from self._beneath(start, request)
         elif not start.is_directory:
-            yield Span(catalog, position, ONE_FILE, start.shown, len(path), explicit=True)
+            yield Span(catalog.table, position, ONE_FILE, start.shown, len(path), explicit=True)
         elif (parts := self._selection(catalog, start, path, request)) is None:
             files = [file for batch in self._walk(start, request) for file in batch.paths]
             yield self._located(catalog, Listed(files), request)

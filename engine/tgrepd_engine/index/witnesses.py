@@ -12,6 +12,8 @@ class Witnesses:
     def __init__(self, base: bytes) -> None:
         self._base = base
         self._contents: dict[bytes, bytes | None] = {}
+        # Two readings of one file differed, so some verdicts rest on each.
+        self._contradicted = False
         # The paths, and their stamps when the contents were last found unchanged.
         self._checked: tuple[Names, list[int]] = Names.of(b"", []), []
 
@@ -21,10 +23,12 @@ class Witnesses:
             path.startswith(self._base) and os.path.basename(path) in CONTROL_NAMES and b"/.git/" not in path
         )
         if (not watched or os.path.islink(path)) and b"\0" not in path:
-            self._contents.setdefault(path, content)
+            self._contradicted |= self._contents.setdefault(path, content) != content
         return content
 
     def have_changed(self) -> bool:
+        if self._contradicted:
+            return True
         names, before = self._checked
         if len(names) != len(self._contents):
             names = Names.of(b"", list(self._contents))
