@@ -49,11 +49,12 @@ def test_words(text, expected):
 @pytest.mark.parametrize(
     ("query", "expected"),
     [
-        ("http header", ["fetchHTTPHeaders"]),
-        ("fetchHeaders", ["fetchHTTPHeaders"]),
+        ("header", ["fetchHTTPHeaders"]),
+        ("someHeaders", ["fetchHTTPHeaders"]),
+        ("ticket", ["mcp__forge__create_issue", "mcp__my_tracker__create_issue"]),
         ("reporting faults", ["mcp__forge__create_issue"]),
         ("github", ["mcp__forge__create_issue"]),
-        ("a PR", ["mcp__forge__review"]),
+        ("a PR", ["mcp__forge__review", "fetchHTTPHeaders"]),
         ("dry run", ["mcp__forge__review"]),
         ("rehearse", ["mcp__forge__review"]),
         ("approve", ["mcp__forge__review"]),

@@ -1,6 +1,8 @@
 """BM25 over the tools' words."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache
+from pathlib import Path
 
 import bm25s
 import numpy as np
@@ -14,6 +16,8 @@ from tgrepd_toolsearch.text import WORD, ToolText, words
 NAME_WEIGHT = 3  # how many times a word of the name counts
 TERM_SATURATION = 1.2  # BM25's k1
 LENGTH_PENALTY = 0.5  # BM25's b
+# A query's word counts as itself, or this share of its best synonym if that is more.
+SYNONYM_WEIGHT = 0.5
 
 _STOPWORDS = frozenset({*STOPWORDS_EN, "s", "t"})  # what is left of "user's" and "don't"
 # Short forms that agents write and descriptions spell out. No stemmer joins them.
@@ -42,10 +46,27 @@ class LexicalIndex:
             self._bm25.index(documents, show_progress=False)
 
     def scores(self, query: str) -> NDArray[np.float32]:
-        """One score per tool; zero where it shares no term with the query."""
-        if self._bm25 and (wanted := _terms(query)):
-            return np.asarray(self._bm25.get_scores(wanted))
+        """One score per tool; zero where it shares no term or synonym with the query."""
+        total = np.zeros(self._size, np.float32)
+        for term in _terms(query):
+            alike = [self._score(other) for other in _synonyms().get(term, ())]
+            total += np.maximum(self._score(term), SYNONYM_WEIGHT * np.max(alike, 0) if alike else 0)
+        return total
+
+    def _score(self, term: str) -> NDArray[np.float32]:
+        if self._bm25 and term in self._bm25.vocab_dict:
+            return np.asarray(self._bm25.get_scores([term]))
         return np.zeros(self._size, np.float32)
+
+
+@cache
+def _synonyms() -> dict[str, set[str]]:
+    alike: dict[str, set[str]] = {}
+    for line in Path(__file__).with_name("synonyms.txt").read_text().splitlines()[1:]:
+        group = _terms(line)
+        for term in group:
+            alike.setdefault(term, set()).update(other for other in group if other != term)
+    return alike
 
 
 def _terms(text: str) -> list[str]:
