@@ -25,6 +25,7 @@ UNCOMPARABLE = re.compile(
     rb"|^([\d.]+ (seconds .*|bytes searched)|(plan|candidates|source): .*)\n",
     re.MULTILINE,
 )
+RIPGREP_CRASHED = 101
 
 
 class Answer(NamedTuple):
@@ -117,6 +118,8 @@ def compare_on_tree(
             settle(workspace)
         cwd, argv = command = make_command(tree, random)
         expected = ask_ripgrep(ripgrep, argv, cwd, tree.env)
+        if expected.code == RIPGREP_CRASHED:
+            continue
         sources = {"scan": Source(bytes(tree.root)), "index": workspace.view(Job())}
         answers = {
             way: ask_trg(source, argv, cwd, tree.env, patience_ms).comparable()

@@ -72,7 +72,9 @@ def test_lines_and_summaries(tree):
 def test_exit_codes(tree):
     ways = tree(FILES | {".empty": b""})
     codes = {"-q foo": 0, "-q absent": 1, "-m0 foo": 1, "-f .empty": 1, "-q --files-without-match o": 1}
-    for command, code in (codes | {"(": 2, "-t nonsense foo": 2, "-g '[' foo": 2, "": 2}).items():
+    for command, code in (
+        codes | {"(": 2, "-t nonsense foo": 2, "-t !c foo": 2, "-m0 -g '[' foo": 2, "": 2}
+    ).items():
         ways.expect(command, b"", code=code)
 
 

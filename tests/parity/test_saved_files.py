@@ -14,6 +14,12 @@ def test_utf_16_with_crlf_and_a_broken_pair(tree):
     ways.expect("-E none needle", b"")
 
 
+def test_doubled_and_cut_off_marks(tree):
+    twice = "\ufeff\ufeffa\n"
+    ways = tree({"cut": b"\xff\xfea", "twice-16": twice.encode("utf-16-le"), "twice-8": twice.encode()})
+    ways.expect("''", "cut:\ufffd\ntwice-16:a\ntwice-8:\ufeffa\n".encode())
+
+
 def test_a_named_encoding(tree):
     ways = tree({"latin": b"caf\xe9 \x80\x81\n", "sjis": "日本語\n".encode("shift_jis")})
     ways.expect("café", b"")
@@ -111,8 +117,9 @@ def test_a_fifo_in_the_tree_is_passed_over(tree):
     ways.expect("--files", b"a.txt\n")
 
 
-@pytest.mark.skipif(os.geteuid() == 0, reason="root reads everything")
 def test_an_unreadable_file_is_an_error_and_the_rest_is_searched(tree):
     ways = tree({"a.txt": b"needle\n", "b.txt": b"hay\n"}, modes={"b.txt": 0})
+    if os.access(ways.root / "b.txt", os.R_OK):
+        pytest.skip("root reads everything")
     ways.expect("needle", b"a.txt:needle\n", code=2)
     ways.expect("-q needle", b"", code=0)

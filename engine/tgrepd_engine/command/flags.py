@@ -25,7 +25,7 @@ from tgrepd_protocol.errors import InvalidInput
 
 PATTERN_FILE = Value("PATH", lambda path: PatternFile(file_name(path)))
 # One list holds -t and -T, because the last of them to match a file decides.
-NEGATED_TYPE = Value("TYPE", lambda name: f"!{utf8(name)}")
+NEGATED_TYPE = Value("TYPE", lambda name: f"!{TYPE.parse(name)}")
 SORT_KEY = choice("KEY", "path", "modified", "accessed", "created", "none")
 WHEN = choice("WHEN", "auto", "always", "ansi", "never")
 ENGINE = choice("ENGINE", "default", "pcre2", "auto")
@@ -111,7 +111,7 @@ SECTIONS: dict[str, list[Flag]] = {
         repeated("-t --type", TYPE, "Search only files of this type", "types"),
         repeated("-T --type-not", NEGATED_TYPE, "Skip files of this type", "types"),
         repeated("--type-add", Value("NAME:GLOB", utf8), "Define or extend a type", "type_add"),
-        Flag("--type-clear", "Forget the globs of a type", _clear_type, TYPE),
+        Flag("--type-clear", "Forget the globs of a type", _clear_type, Value("TYPE", utf8)),
         toggle("-. --hidden", "Search hidden files and directories", "hidden"),
         Flag("-u --unrestricted", "Once --no-ignore, twice also --hidden, thrice also --binary",
              _unrestricted),

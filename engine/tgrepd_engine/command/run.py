@@ -16,6 +16,7 @@ from tgrepd_engine.command.printer import Printer, Reporter
 from tgrepd_engine.command.standard import StandardPrinter
 from tgrepd_engine.command.summary import SummaryPrinter
 from tgrepd_engine.command.values import file_name, utf8
+from tgrepd_engine.files.filters import Filters
 from tgrepd_engine.files.ignore import describe
 from tgrepd_engine.files.types import definitions
 from tgrepd_engine.job import Job
@@ -84,6 +85,7 @@ def _dispatch(options: Options, caller: Caller, source: Source, job: Job, output
     else:
         _settle_search(options, caller, source, job)
         if options.max_count == 0 or not (options.extra_patterns or options.invert_match):
+            Filters(options)  # A bad glob or type is an error even when nothing can match.
             return NOT_FOUND
         reporter = _search(options, caller, source, job, output)
     if reporter.found and (options.quiet or not reporter.errored):

@@ -26,11 +26,11 @@ class Value(NamedTuple):
 
 
 def utf8(text: str) -> str:
+    """Text is UTF-8 in any locale. In an ASCII one, Python hands over its other bytes as surrogates."""
     try:
-        text.encode()
-    except UnicodeEncodeError:
+        return text.encode(errors="surrogateescape").decode()
+    except UnicodeError:
         raise InvalidInput(f"{text!a} is not valid UTF-8") from None
-    return text
 
 
 def file_name(text: str) -> str:
@@ -83,6 +83,12 @@ def _encoding(label: str) -> str:
     return label
 
 
+def _type_name(name: str) -> str:
+    if not name.isalnum():
+        raise InvalidInput(f"unrecognized file type: {name}")
+    return name
+
+
 def choice(name: str, *choices: str) -> Value:
     def parse(text: str) -> str:
         if text not in choices:
@@ -102,4 +108,4 @@ PATTERN = Value("PATTERN", utf8)
 SEPARATOR = Value("TEXT", _unescape)
 SIZE = Value("SIZE", _size)
 TEXT = Value("TEXT", utf8)
-TYPE = Value("TYPE", utf8)
+TYPE = Value("TYPE", _type_name)

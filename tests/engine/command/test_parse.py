@@ -31,6 +31,7 @@ TGREP_ONLY = {"--no-index", "--index-path", "--no-max-filesize"}
         ("-B2 --passthru -A1", {"after_context": 1}),
         ("-e -v -e=x -e==y -f -", {"pattern_sources": ("-v", "x", "=y", PatternFile("-"))}),
         ("a - -- -v --", {"paths": ("a", "-", "-v", "--")}),
+        ("-r \udcc3\udca9", {"replace": "é"}),
         ("--replace=", {"replace": ""}),
         ("-iS", {"smart_case": True}),
         ("-Sis", {}),

@@ -4,11 +4,13 @@ import errno
 import os
 import queue
 import shlex
+import subprocess
 import threading
 import tracemalloc
 
 import pytest
 
+from support import daemons
 from tgrepd_engine.command.run import Caller, run
 from tgrepd_engine.job import Job, NotQuick
 from tgrepd_engine.source import Source
@@ -225,3 +227,19 @@ def test_a_quick_job_holds_only_so_much_output(trg, root):
     (root / "a.txt").write_text("foo\n" * 20)
     with pytest.raises(NotQuick):
         trg(f"-r {'x' * 100_000} foo a.txt", job=Job(quick=True), write=refuse_writes, **IN_DAEMON)
+
+
+def test_an_ascii_locale_changes_nothing(root):
+    (root / "é.txt").write_text("École\n")
+    env = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
+    done = daemons.run(daemons.TRG, "-i", "é", "-g", "é*", "-r", "ß", cwd=root, env=env)
+    assert (done.stdout.decode(), done.stderr) == ("é.txt:ßcole\n", b"")
+
+
+def test_head_can_close_the_pipe_of_a_real_process(root):
+    (root / "big").write_text("foo\n" * 500_000)
+    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([*daemons.TRG, "foo", "big"], cwd=root, **pipes) as process:
+        assert process.stdout.readline() == b"foo\n"
+        process.stdout.close()
+        assert (process.wait(), process.stderr.read()) == (0, b"")
