@@ -6,7 +6,7 @@ say is loosened: the program then matches too much, never too little, and says t
 
 import sys
 from collections.abc import Iterator, Sequence
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from itertools import groupby
 from typing import Any
 
@@ -37,12 +37,14 @@ Span = tuple[int, int]
 _MAX_COUNT = 1000
 # Beyond this many ranges, compiling Unicode classes would hold the interpreter for too long.
 _MAX_RANGES = 20_000
-# At worst RE2 spends about 10 ns for each byte and state. These are bytes times states.
-_QUICK_WORK = 1_000_000
-_PIECE_WORK = 4_000_000
+_SMALL_CLASS_RANGES = 16
+# Bytes times states. Usually under a millisecond; up to 60 ms if each byte needs a new DFA state.
+_PIECE_WORK = 1_000_000
 _QUICK_STATES = 400
-# A ceiling, not an allocation. With too little, a large program falls off its DFA and crawls.
-_MAX_MEMORY = 256 << 20
+# About as many as `\w` has, for a class that has not been looked up.
+_TABLE_RANGES = 800
+# Ceilings on a program and its DFA cache. With too little, a long program falls off its DFA and crawls.
+_SHORT_SOURCE, _SHORT_MEMORY, _LONG_MEMORY = 10_000, 16 << 20, 256 << 20
 
 _NEVER = r"[^\x00-\xff]"
 _BYTES = [chr(byte) if chr(byte).isalnum() and byte < 0x80 else rf"\x{byte:02x}" for byte in range(256)]
@@ -57,22 +59,21 @@ class Automaton:
 
     def __init__(self, tree: Node, job: Job, *, ascii_only: bool, by_line: bool) -> None:
         self._tree = tree
-        self._states = measure.size(tree)
-        if self._states > _QUICK_STATES or "re2" not in sys.modules:
+        states = measure.size(tree)
+        if states > _QUICK_STATES or "re2" not in sys.modules:
             job.expect_slow()
         self._job = job
         self._ascii_only = ascii_only
         self._by_line = by_line
-        self._loose_classes = not ascii_only and measure.size(tree, self._range_count) > _MAX_RANGES
+        self._loose_classes = not ascii_only and measure.size(tree, _range_count) > _MAX_RANGES
         self._loosened: list[Node] = []
         source = self._emit(tree)
         self.exact = not self._loosened
         self.exact_inside = self.exact or {id(node) for node in self._loosened} <= {
             id(look) for looks in outer_looks(tree) for look in looks
         }
-        self.piece_size = max(_PIECE_WORK // self._states, 256)
-        self._quick_size = _QUICK_WORK // self._states
-        program_type, options, self._unanchored = _engine()
+        self.piece_size = max(_PIECE_WORK // states, 256)
+        program_type, options, self._unanchored = _engine(len(source) > _SHORT_SOURCE)
         program = program_type(source.encode(), options)
         if not program.ok():
             raise InvalidPattern(f"compiled regex exceeds size limit: {program.error()[:80].decode()}")
@@ -80,10 +81,10 @@ class Automaton:
 
     def search(self, text: bytes | memoryview, start: int, stop: int, job: Job) -> Span | None:
         """The first match between `start` and `stop`. Assertions see all of `text`."""
-        if stop - start > self._quick_size:
+        if stop - start > self.piece_size:
             job.expect_slow()
             # A match of bounded length can be sought in overlapping windows, with a check between them.
-            reach = measure.longest(self._tree) if stop - start > self.piece_size else stop
+            reach = self._longest
             while start + self.piece_size + reach < stop:
                 job.check()
                 last_start = start + self.piece_size
@@ -95,23 +96,15 @@ class Automaton:
         found = self._match(self._unanchored, text, start, stop)[0]
         return found if found[0] >= 0 else None
 
-    def _range_count(self, chars: Chars) -> int:
-        if chars.known_wide is None or len(chars.known_wide) > 16:
-            self._job.expect_slow()
-        self._job.check()
-        return 1 + len(chars.wide)
+    @cached_property
+    def _longest(self) -> float:
+        return measure.longest(self._tree)
 
     def _emit(self, node: Node) -> str:
         if type(node) is Literal:
             return node.data.decode("latin-1").translate(_BYTES)
         if type(node) is Chars:
-            if self._ascii_only or not node.wide:
-                return _byte_class(node.narrow)
-            wide = node.wide
-            if self._loose_classes and len(wide) > len(ALL_WIDE):
-                self._loosened.append(node)
-                wide = ALL_WIDE
-            return f"(?:{_byte_class(node.narrow)}|{_utf8_choices(wide)})"
+            return _byte_class(node.narrow) if self._ascii_only else self._unicode_class(node)
         if type(node) is Concat:
             nodes = node.nodes
             return "".join(
@@ -134,6 +127,17 @@ class Automaton:
         if isinstance(node, Backreference):
             return _byte_class(ANY_BYTE & ~NEWLINE if self._by_line else ANY_BYTE) + "*"
         return self._emit(node.node) if isinstance(node, Atomic) else ""
+
+    def _unicode_class(self, chars: Chars) -> str:
+        is_large = _range_count(chars) > _SMALL_CLASS_RANGES
+        if is_large:
+            self._job.expect_slow()
+        if is_large and self._loose_classes:
+            self._loosened.append(chars)
+            wide = ALL_WIDE
+        else:
+            wide = chars.wide
+        return f"(?:{_byte_class(chars.narrow)}|{_utf8_choices(wide)})" if wide else _byte_class(chars.narrow)
 
     def _repeat(self, node: Repeat) -> str:
         body, lazy = f"(?:{self._emit(node.node)})", "" if node.greedy else "?"
@@ -207,15 +211,19 @@ def outer_looks(tree: Node) -> tuple[list[Look], list[Look]]:
 
 
 @cache
-def _engine() -> tuple[Any, Any, Any]:
+def _engine(is_long: bool) -> tuple[Any, Any, Any]:
     """RE2's own class, since the Python wrapper costs more than a short match does."""
     import re2
 
     options = re2.Options()
     options.encoding = re2.Options.Encoding.LATIN1
     options.log_errors = False
-    options.max_mem = _MAX_MEMORY
+    options.max_mem = _LONG_MEMORY if is_long else _SHORT_MEMORY
     return re2._re2.RE2, options, re2._re2.RE2.Anchor.UNANCHORED
+
+
+def _range_count(chars: Chars) -> int:
+    return _TABLE_RANGES if chars.known_wide is None else 1 + len(chars.known_wide)
 
 
 def _split(count: int, step: int) -> list[int]:

@@ -15,6 +15,10 @@ _SET_OPERATIONS = {
     "--": charsets.difference,
     "~~": charsets.symmetric_difference,
 }
+# A class that is read out of a Unicode table takes tens of kilobytes.
+MAX_TABLE_CLASSES = 2000
+# A deferred lookup recurses through the classes that it is made of.
+_MAX_DEFERRED_DEPTH = 40
 POSIX_CLASS = re.compile(r"\[:(\^?)([a-z]+):\]")
 
 # A character, a raw byte (outside Unicode mode), or a class with case folding applied.
@@ -26,6 +30,8 @@ class ClassReader(Reader):
 
     controls: ClassVar = {"a": "\a", "f": "\f", "n": "\n", "r": "\r", "t": "\t", "v": "\v"}
     shorthands: ClassVar = {"d": charsets.DIGIT, "s": charsets.SPACE, "w": charsets.WORD}
+
+    _table_classes = 0
 
     def escaped_member(self, start: int) -> Member:
         """What follows the backslash at `start`."""
@@ -70,7 +76,7 @@ class ClassReader(Reader):
         return self.negated_if(operator == "!=", self.folded(self.find_property(name, value, "sc", start)))
 
     def find_property(self, name: str, value: str | None, bare_script: str, start: int) -> Chars:
-        self.job.expect_slow()
+        self._count_table_class(start)
         expression = unicode.find_property(name, value, bare_script)
         if expression is None:
             is_age = name.strip().lower() == "age"
@@ -96,8 +102,8 @@ class ClassReader(Reader):
             operation = _SET_OPERATIONS[self.source[self.at : self.at + 2]]
             self.at += 2
             depth = self.limit_nesting(depth + 1)
-            chars = operation(chars, self._operand([], start, depth))
-        return self.negated_if(negate, chars)
+            chars = self._resolved_if_deep(operation(chars, self._operand([], start, depth)), depth, start)
+        return self._resolved_if_deep(self.negated_if(negate, chars), depth, start)
 
     def member_set(self, member: Member, start: int) -> Chars:
         return member if isinstance(member, Chars) else self.member_range(member, member, start)
@@ -124,6 +130,19 @@ class ClassReader(Reader):
 
     def negated_if(self, negate: bool, chars: Chars) -> Chars:
         return charsets.negated(chars, "u" in self.flags) if negate else chars
+
+    def _count_table_class(self, start: int) -> None:
+        self.job.expect_slow()
+        self.job.check()
+        self._table_classes += 1
+        if self._table_classes > MAX_TABLE_CLASSES:
+            raise self.error(f"exceeds the limit of {MAX_TABLE_CLASSES:,} Unicode classes", start)
+
+    def _resolved_if_deep(self, chars: Chars, depth: int, start: int) -> Chars:
+        if depth <= _MAX_DEFERRED_DEPTH or chars.known_wide is not None:
+            return chars
+        self._count_table_class(start)
+        return Chars(chars.narrow, chars.wide)
 
     def _operand(self, parts: list[Chars], class_start: int, depth: int) -> Chars:
         """The members up to a set operator or the closing bracket."""

@@ -88,9 +88,11 @@ class Matcher:
 
     def _groups(self, text: bytes, start: int, span: Span, end: int, job: Job) -> Slots:
         """The groups of `span`, which a search from `start` found."""
-        return self._step_through(text, span[0], span[0], end, job) or {}
+        slots = self._step_through(text, span[0], span[0], end, job)
+        assert not isinstance(slots, int), "the engines disagree"
+        return slots
 
-    def _step_through(self, text: bytes, first: int, last: int, end: int, job: Job) -> Slots | None:
+    def _step_through(self, text: bytes, first: int, last: int, end: int, job: Job) -> Slots | int:
         if self._pike is None:
             self._pike = Pike(self.tree, job)
         return self._pike.search(text, first, last, end, job)
@@ -184,10 +186,11 @@ class RegexMatcher(Matcher):
                 and all(holds(look, text, last, end, job) for look in closing)
             ):
                 return found
-            if slots := self._step_through(text, first, last, end, job):
-                return slots[0], slots[1]
+            outcome = self._step_through(text, first, last, end, job)
+            if not isinstance(outcome, int):
+                return outcome[0], outcome[1]
             job.check()
-            found = automaton.search(memoryview(text)[:end], last + 1, end, job) if last < end else None
+            found = automaton.search(memoryview(text)[:end], outcome, end, job) if outcome <= end else None
         return None
 
     def _automaton(self, ascii_only: bool, job: Job) -> Automaton:

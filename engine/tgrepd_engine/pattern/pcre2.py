@@ -115,6 +115,8 @@ class Pcre2Parser(Parser):
             group.add(Keep())
             group.last_height = None
         elif self.take("N"):
+            if self.peek() == "{" and not self._counts(self.at + 1):
+                raise self.error(r"\N{name} is not supported", start)
             group.add(charsets.everything_but(self.line_breaks(), "u" in self.flags))
         elif self.take("R"):
             group.add(Atomic(Alternate([self.literal("\r\n"), self.leaf(self._in_mode(_VERTICAL))])))

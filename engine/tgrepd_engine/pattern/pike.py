@@ -12,6 +12,9 @@ from tgrepd_engine.pattern.ranges import contains
 from tgrepd_engine.pattern.tree import Alternate, Capture, Chars, Concat, Literal, Look, Node, Repeat
 
 _STEPS_BETWEEN_CHECKS = 1000
+# Dead ends are remembered at every so many bytes. No width of a character divides it.
+_DEAD_END_SPACING = 7
+_MAX_REMEMBERED = 1 << 18
 
 # Group n starts at slot 2n and ends at slot 2n + 1.
 Slots = dict[int, int]
@@ -31,20 +34,29 @@ class Pike:
     def __init__(self, tree: Node, job: Job) -> None:
         self._states = [_State(None, [])]
         self._job = job
+        # For one text and end: by position, the states that lead to no match. Without them, every search
+        # in a line would follow a hopeless `.*` to the line's end again.
+        self._dead_ends: tuple[bytes, int, dict[int, set[int]]] = (b"", 0, {})
         self._entry = self._compile(Capture(tree, 0), _MATCHED)
 
-    def search(self, text: bytes, first: int, last: int, end: int, job: Job) -> Slots | None:
-        """The preferred match among those that start from `first` to `last`."""
-        states = self._states
+    def search(self, text: bytes, first: int, last: int, end: int, job: Job) -> Slots | int:
+        """The first match from `first` on, or else a position past `last` before which none starts."""
+        states, known = self._states, self._dead_ends
+        if known[0] is not text or known[1] != end:
+            known = self._dead_ends = (text, end, {})
+        dead_ends = known[2]
+        since_best: dict[int, set[int]] = {}
         # Each thread is a state, its slots, and where it wakes: a wide character takes several rounds.
         threads: list[tuple[int, Slots, int]] = []
         best = None
         at = first
         steps = 0
         while threads or (best is None and at <= last):
-            if best is None and at <= last:
+            if best is None:
                 threads.append((self._entry, {}, at))
-            pending, threads, seen = threads[::-1], [], set()
+            pending, threads, seen = threads[::-1], [], set(dead_ends.get(at, ()))
+            if at % _DEAD_END_SPACING == 0 and at < first + _MAX_REMEMBERED:
+                since_best[at] = seen
             while pending:
                 steps += 1
                 if steps % _STEPS_BETWEEN_CHECKS == 0:
@@ -59,6 +71,7 @@ class Pike:
                 seen.add(index)
                 if index == _MATCHED:
                     best = slots
+                    since_best.clear()
                     break
                 action, targets = states[index]
                 if isinstance(action, Chars):
@@ -69,7 +82,10 @@ class Pike:
                 elif action is None or holds(action, text, at, end, job):
                     pending += [(target, slots, at) for target in reversed(targets)]
             at += 1
-        return best
+        if len(dead_ends) * _DEAD_END_SPACING > 2 * _MAX_REMEMBERED:
+            dead_ends.clear()
+        dead_ends.update(since_best)
+        return best or at
 
     def _add(self, action: Chars | Look | int | None, targets: list[int]) -> int:
         if len(self._states) % _STEPS_BETWEEN_CHECKS == 0:
