@@ -20,6 +20,7 @@ def main() -> int:
     parser.add_argument("--seed", type=int, default=0, help="of the first tree; each further tree adds one")
     parser.add_argument("--ripgrep", default=shutil.which("rg"), help="the path of ripgrep 15")
     parser.add_argument("--timeout-ms", type=float, default=20_000, help="a slower case counts as different")
+    parser.add_argument("--crowd", type=int, default=0, help="further files in each tree; try 2000")
     arguments = parser.parse_args()
     if arguments.ripgrep is None:
         parser.error("ripgrep is not on PATH")
@@ -28,7 +29,7 @@ def main() -> int:
         base = Path(tempfile.mkdtemp(prefix=f"differential-{seed}-"))
         before = differing
         for differences in compare_on_tree(
-            arguments.ripgrep, base, seed, CASES_PER_TREE, arguments.timeout_ms
+            arguments.ripgrep, base, seed, CASES_PER_TREE, arguments.crowd, arguments.timeout_ms
         ):
             done += 1
             differing += bool(differences)

@@ -105,10 +105,10 @@ def settle(workspace: Workspace) -> None:
 
 
 def compare_on_tree(
-    ripgrep: str, base: Path, seed: int, cases: int, patience_ms: float | None = None
+    ripgrep: str, base: Path, seed: int, cases: int, crowd: int = 0, patience_ms: float | None = None
 ) -> Iterator[list[Difference]]:
     """The differences of each case. Thirds of them meet a fresh index, an edit, and the edit indexed."""
-    tree = Tree(base, Random(f"tree {seed}"))
+    tree = Tree(base, Random(f"tree {seed}"), crowd)
     random = Random(f"commands {seed}")
     workspace = open_workspace(tree.root, tree.env)
     for number in range(cases):

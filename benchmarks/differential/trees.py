@@ -65,9 +65,12 @@ PATTERN_FILE = ".patterns"
 
 
 class Tree:
-    """`root` is the workspace. Above it lie a parent with ignore files, and a home with git's global one."""
+    """`root` is the workspace. Above it lie a parent with ignore files, and a home with git's global one.
 
-    def __init__(self, base: Path, random: Random) -> None:
+    A `crowd` of further files reaches the code that splits a search into tasks.
+    """
+
+    def __init__(self, base: Path, random: Random, crowd: int = 0) -> None:
         self.random = random
         self.root = base.resolve() / "outer" / "work"
         home = base.resolve() / "home"
@@ -89,6 +92,10 @@ class Tree:
                 self._maybe_rules(directory / name, 0.15)
         for _ in range(random.randint(6, 18)):
             self._add_file()
+        for number in range(crowd):
+            (random.choice(self.directories) / f"{number}-{random.choice(NAMES)}").write_bytes(
+                self._content()
+            )
         for number in range(random.choice((0, 0, 1, 2))):
             target = random.choice([*self.directories, *self.files, self.root / "missing"])
             (random.choice(self.directories) / f"link{number}").symlink_to(target)
