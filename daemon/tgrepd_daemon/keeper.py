@@ -16,7 +16,7 @@ from tgrepd_daemon.watch import make_watcher
 from tgrepd_daemon.watch.watcher import Place, Watcher
 from tgrepd_engine.job import Job
 from tgrepd_engine.source import Source
-from tgrepd_engine.workspace import IndexSettings
+from tgrepd_engine.workspace import IndexSettings, Workspace
 from tgrepd_protocol.errors import Cancelled, TgrepdError
 
 NEVER = float("inf")
@@ -48,14 +48,8 @@ class Keeper:
         max_cpu: int,
         log: FilteringBoundLogger,
     ) -> None:
-        self._scan = Source(
-            root,
-            confined=True,
-            exclude=settings.exclude,
-            max_filesize=settings.max_filesize,
-            no_ignore=settings.no_ignore,
-            state=state,
-        )
+        # A workspace that is never opened gives scans under the same settings.
+        self._scan = Workspace(root, state, settings, lambda *_: None).view(Job())
         self._place = Place(self._scan.root, state and os.path.realpath(state), settings, log)
         self._mode, self._poll_interval, self._log = watch_mode, poll_interval, log
         self._cores = (os.cpu_count() or 1) * max_cpu / 100

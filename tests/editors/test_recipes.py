@@ -15,7 +15,7 @@ import pytest
 
 from support.daemons import PATIENCE, wait_until
 from support.programs import program
-from support.workloads import make_workspace
+from support.workloads import add_hay, make_workspace
 
 PAGE = (Path(__file__).parents[2] / "docs/editors.md").read_text()
 CLEAR_LINE = "\x15"
@@ -113,8 +113,10 @@ def test_live_search(daemon, tmp_path, editor, heading):
         vim.type(f"{CLEAR_LINE}two")
         vim.wait_for(typed="two", items=[["b.py", 2, 1, "two needle"]], title="1 lines")
 
-        # Paused, the daemon finds each search together with its cancellation.
+        # Paused, the daemon finds each slow search together with its cancellation.
         daemon.process.send_signal(signal.SIGSTOP)
+        os.waitpid(daemon.pid, os.WUNTRACED)
+        add_hay(daemon.root)
         vim.type(rf"{CLEAR_LINE}\w+\s\w+{CLEAR_LINE}one")
         vim.wait_for(typed="one")
         daemon.process.send_signal(signal.SIGCONT)

@@ -1,5 +1,6 @@
 """The background thread: lagging modes, reconciling, heavy change, and its own failures."""
 
+import gc
 import os
 import shutil
 import threading
@@ -11,6 +12,7 @@ import pytest
 from support.daemons import wait_until
 from support.keepers import is_caught_up, scan, write
 from tgrepd_daemon import keeper
+from tgrepd_engine.index.catalog import Catalog
 from tgrepd_engine.job import Job
 from tgrepd_engine.workspace import Workspace
 
@@ -85,7 +87,7 @@ def test_events_mode_sweeps_when_it_cannot_write_its_marker(root, keep):
 
 
 def test_a_branch_switch(root, keep):
-    """More events than the queue holds, with searches while they come and while the index catches up."""
+    """With searches while the files change, and while the index catches up."""
     names = [f"d{number % 40}/{number}.txt" for number in range(4000)]
     write(root, dict.fromkeys(names, "left\n"))
     kept = keep(root)
@@ -123,6 +125,21 @@ def test_endless_edits_do_not_grow_the_index(root, keep, monkeypatch):
         assert status["num_blocks"] <= 3 * 2 * status["num_files"]
     wait_until(lambda: len(segments(kept)) == kept.status()["num_segments"], "a save", 20)
     assert kept.search(r"word\d", max_count=1) == scan(root, r"word\d", max_count=1)
+
+
+def test_replaced_snapshots_are_freed_without_the_collector(root, keep):
+    """A large tree's catalogue takes megabytes, and the collector counts only objects."""
+    kept = keep(root)
+    gc.collect()
+    gc.disable()
+    try:
+        before = sum(type(each) is Catalog for each in gc.get_objects())
+        for turn in range(50):
+            write(root, {"src/hay.txt": f"word{turn}"})
+            assert kept.search(f"word{turn}") == [f"src/hay.txt:word{turn}"]
+        assert sum(type(each) is Catalog for each in gc.get_objects()) - before < 10
+    finally:
+        gc.enable()
 
 
 def test_the_first_build_ends_and_indexing_is_spaced_under_endless_edits(root, keep, rounds, monkeypatch):

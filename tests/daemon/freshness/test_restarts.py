@@ -3,12 +3,15 @@
 import os
 import random
 import shutil
+import threading
+import time
 from pathlib import Path
 
 import pytest
 
-from support.daemons import wait_until
+from support.daemons import PATIENCE, wait_until
 from support.keepers import ask, is_caught_up, private_memory, scan, write
+from tgrepd_engine.workspace import Workspace
 
 OLD = "src/old.txt:needle old"
 
@@ -99,6 +102,29 @@ def test_changed_settings(root, keep):
         assert kept.search() == expected
         assert kept.catch_up().search() == expected
         kept.stop()
+
+
+def test_a_stop_in_mid_build_ends_the_threads_and_keeps_what_was_built(root, keep, monkeypatch):
+    catch_up, went_round = Workspace.catch_up, threading.Event()
+
+    def endless(workspace, job):
+        if catch_up(workspace, job) is None:
+            went_round.set()
+            while True:
+                job.check()
+                time.sleep(0.001)
+        return 0.0
+
+    with monkeypatch.context() as slow:
+        slow.setattr(Workspace, "catch_up", endless)
+        before = set(threading.enumerate())
+        kept = keep(root, wait=False)
+        assert went_round.wait(PATIENCE)
+        assert kept.keeper.building
+        kept.stop()
+    assert not {"keeper", "inotify"} & {thread.name for thread in set(threading.enumerate()) - before}
+    assert list(kept.state.glob("*.segment"))
+    assert keep(root).search() == [OLD]
 
 
 def test_kill_9(root, daemons):
