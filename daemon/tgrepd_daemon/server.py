@@ -65,6 +65,8 @@ class Server:
         self.idle_timeout = default_timeout if settings.idle_timeout is None else settings.idle_timeout
         self.stop_reason: str | None = None
         self._stopping = asyncio.Event()
+        # uvloop closes the socket of a server that gets collected.
+        self._listening: list[asyncio.Server] = []
 
     async def run(self, announce: Callable[[], None]) -> str | None:
         self.loop = asyncio.get_running_loop()
@@ -83,7 +85,7 @@ class Server:
         for listener in self.presence.listeners:
             peers = self.sessions[listener.fileno()] = set()
             factory = partial(Session, self, peers, listener.family)
-            await self.loop.create_server(factory, sock=listener, backlog=BACKLOG)
+            self._listening.append(await self.loop.create_server(factory, sock=listener, backlog=BACKLOG))
         announce()
         self._check()
         await self._stopping.wait()
