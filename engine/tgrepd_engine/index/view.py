@@ -90,6 +90,9 @@ class View(Source):
                 scope, filters, use_ignores
             )
             catalog.selections[key] = parts
+        # A loop is told by the directories on the way down, so one walk must see them all.
+        if scope.follow and len(parts) > 1:
+            return None
         if catalog.complaints and use_ignores:
             self._complain(catalog, path, request)
         return parts

@@ -129,3 +129,10 @@ def test_without_memory_or_disk_files_are_read_instead(tmp_path):
 def test_settings_take_files_out(tmp_path):
     tree = Indexed(tmp_path, FILES | {"big": "needle\n" * 100}, exclude=("deep",), max_filesize=100).settle()
     assert tree.files() == tree.files(no_ignore=True) == tree.files(no_index=True) == ["a.txt", "sub/b.txt"]
+
+
+def test_a_loop_in_an_ignored_directory_is_not_followed(tmp_path):
+    tree = Indexed(tmp_path, FILES | {"build/e.txt": "needle e\n"}).settle()
+    (tmp_path / "build/up").symlink_to("..")
+    result = tree.search("needle", follow=True, no_ignore=True)
+    assert (result.total, [error.file for error in result.errors]) == (4, ["build/up"])
