@@ -67,14 +67,8 @@ FLAG_GROUPS: tuple[tuple[float, tuple[str, ...]], ...] = (
     (0.03, ("--sortr=path",)),
 )
 
-# Flags that, together, make ripgrep print what does not match, or hide what does. docs/trg.md describes each.
-RIPGREP_FAULTS = (
-    ("-P", "-m"),
-    ("--crlf", "--passthru"),
-    ("-U", "-m", "-r"),
-    ("-v", "-m", "-l"),
-    ("-v", "-m", "-q"),
-)
+# Flags that, together, make ripgrep print what does not match. docs/trg.md describes each.
+RIPGREP_FAULTS = (("-P", "-m"), ("--crlf", "--passthru"), ("-U", "-m", "-r"))
 
 
 class Command(NamedTuple):
@@ -93,6 +87,8 @@ def make_command(tree: Tree, random: Random) -> Command:
     argv += _what_to_find(tree, cwd, random)
     if any(all(any(given.startswith(flag) for given in argv) for flag in flags) for flags in RIPGREP_FAULTS):
         return make_command(tree, random)
+    if "-v" in argv and ("-l" in argv or "-q" in argv):
+        argv.append("--binary")  # Otherwise ripgrep can drop a file for a NUL that follows its match.
     random.shuffle(argv)
     if random.random() < 0.08:
         argv.append("--files")

@@ -60,7 +60,7 @@ def test_a_late_nul(tree):
     )
     ways.expect("-l needle", b"a.txt\n")
     ways.expect("-c needle", b"")
-    ways.expect("-lv needle", b"")
+    ways.expect("-Plv needle", b"a.txt\n")
     ways.expect("two", b"")
     ways.expect("--binary needle", b"a.txt:needle one\na.txt: binary file matches " + offset)
     ways.expect(r"-U 'two\n'", b"a.txt:needle two\n")

@@ -24,8 +24,7 @@ class SummaryPrinter(Printer):
         self.count_match(
             text, start, end, len(self.spans(text, start, end)) or 1 if self.finds_matches else 1
         )
-        # With -v ripgrep reads on after the first line, so a later NUL still takes the file off its list.
-        return self.reads_on or (self.options.invert_match and self.binary == "quit")
+        return self.reads_on
 
     def finish(self, bytes_searched: int) -> None:
         self.close_account(bytes_searched)
