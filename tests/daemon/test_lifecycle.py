@@ -25,11 +25,10 @@ def starts(root):
 
 
 def test_it_still_listens_after_a_garbage_collection(needles, daemons):
-    daemon = daemons.start(needles)
-    for _ in range(3):
-        with pytest.raises(RpcError, match="unknown field"):
-            daemon.call("search", pattern="needle", filler=[[number] for number in range(100_000)])
-    assert daemon.call("search", pattern="needle")["total"] == 2
+    """Listing this many files makes enough objects to start one."""
+    for number in range(25_000):
+        (needles / f"empty{number}").touch()
+    assert daemons.start(needles).call("search", pattern="needle")["total"] == 2
 
 
 def test_eight_racing_clients_get_right_answers_and_one_daemon(needles, daemons):
