@@ -67,8 +67,8 @@ FLAG_GROUPS: tuple[tuple[float, tuple[str, ...]], ...] = (
     (0.03, ("--sortr=path",)),
 )
 
-# Flags that, together, make ripgrep print what does not match. docs/trg.md describes each.
-RIPGREP_FAULTS = (("-P", "-m"), ("--crlf", "--passthru"), ("-U", "-m", "-r"))
+# Flags that, together, make ripgrep print too much. docs/trg.md describes each.
+RIPGREP_FAULTS = (("-P", "-m"), ("--crlf", "--passthru"), ("-U", "-m", "-r"), ("-U", "--vimgrep", "-M"))
 
 
 class Command(NamedTuple):
