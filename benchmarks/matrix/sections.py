@@ -40,7 +40,10 @@ def build(bench: Bench) -> None:
     total = bench.ripgrep.reference(query).total
     started = time.perf_counter()
     with serving(bench.root, settled=False) as daemon:
-        daemon.wait_indexed()
+        # The saved index answers while the text cache is still being filled.
+        for _ in polling("the saved index to load"):
+            if (status := daemon.client.status()).index_progress == status.index_total > 0:
+                break
         result = daemon.client.search(**query.options(1))
         seconds = time.perf_counter() - started
     bench.require(result.total == total and result.source == "index", "the first answer after a restart")

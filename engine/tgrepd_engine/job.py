@@ -13,7 +13,7 @@ class NotQuick(Exception):
 class Job:
     """One request's deadline, cancel flag and account.
 
-    A `quick` job may run on an event loop: it ends within about a millisecond, or raises `NotQuick`.
+    A `quick` job may run on an event loop: it ends within a few milliseconds, or raises `NotQuick`.
     """
 
     def __init__(self, timeout_ms: float | None = None, *, quick: bool = False) -> None:

@@ -4,6 +4,7 @@ import os
 from binascii import b2a_base64
 from collections.abc import Callable
 from io import BytesIO
+from itertools import compress
 from typing import Literal
 
 import msgspec
@@ -11,7 +12,7 @@ import msgspec
 from tgrepd_engine import pipeline
 from tgrepd_engine.job import Job
 from tgrepd_engine.pattern.matcher import Matcher, compile_pattern
-from tgrepd_engine.sink import BinaryMode, Need, Sink
+from tgrepd_engine.sink import BinaryMode, Need, PlainLines, Sink
 from tgrepd_engine.source import Source, path_order
 from tgrepd_protocol.errors import InvalidInput, NotFound, TimedOut
 from tgrepd_protocol.search import FileCount, FileError, FilesResult, Row, Scope, SearchParams, SearchResult
@@ -20,7 +21,8 @@ from tgrepd_protocol.search import FileCount, FileError, FilesResult, Row, Scope
 ROW_BYTES = 200
 # With `emit`, no more than about this is held at once.
 EMIT_BYTES = 1 << 20
-QUICK_BYTES = 160 << 10
+QUICK_BYTES = 512 << 10
+KINDS: tuple[Literal["context"], Literal["match"]] = ("context", "match")
 
 
 def search(
@@ -71,6 +73,10 @@ def files(scope: Scope, source: Source, job: Job) -> FilesResult:
     )
 
 
+def _is_plain(path: str) -> bool:
+    return {"", ".", ".."}.isdisjoint(path.split("/"))
+
+
 def _decode(data: bytes) -> tuple[str, str | None]:
     """Readable text, and the exact bytes in base64 if they are not UTF-8."""
     try:
@@ -87,7 +93,7 @@ class Report(Sink):
         self._scope = scope
         self._source = source
         self._cwd = os.path.join(source.root, os.fsencode(scope.cwd)) if scope.cwd else source.root
-        self._already_relative = self._cwd == source.root and not scope.paths
+        self._already_relative = self._cwd == source.root and all(map(_is_plain, scope.paths))
 
     def relative(self, shown: bytes) -> bytes:
         if self._already_relative:
@@ -165,6 +171,37 @@ class Page(Report):
 class RowPage(Page):
     def wants_lines(self, path: bytes) -> bool:
         return not self.full and (not self._resume_at[0] or path_order(path) >= self._resume_at[0])
+
+    def room(self) -> int:
+        params = self._params
+        if params.cursor or params.only_matching or params.files_only or params.replace is not None:
+            return 0
+        # The page's last match comes singly, since it decides which context follows.
+        return 1 << 30 if params.max_results is None else max(0, params.max_results - self._taken - 1)
+
+    def plain_lines(self, lines: PlainLines) -> bool:
+        paths, numbers, texts, is_match = lines
+        joined = b"\n".join(texts)
+        try:
+            names = {path: self.relative(path).decode() for path in set(paths)}
+            contents = joined.decode().split("\n")
+        except UnicodeDecodeError:
+            return False
+        if b"\r" in joined:
+            return False
+        matches = sum(is_match)
+        spans = self._matcher.spans_of_lines(list(compress(texts, is_match)), self._job)
+        if matches < len(texts):
+            remaining = iter(spans)
+            spans = [next(remaining) if each else [] for each in is_match]
+        self.rows += map(
+            Row, map(KINDS.__getitem__, is_match), map(names.__getitem__, paths), numbers, contents, spans
+        )
+        self.total += matches
+        self._taken += matches
+        self._last = (paths[-1], numbers[-1])
+        self._hold(ROW_BYTES * len(texts) + len(joined))
+        return True
 
     def begin(self, path: bytes, binary: BinaryMode) -> None:
         self._path, self._binary = path, binary
@@ -269,15 +306,17 @@ class RowPage(Page):
         if self._name is None:
             self._name = _decode(self.relative(self._path))
         text, exact = _decode(content)
-        rows = self.rows
-        rows.append(Row(kind, self._name[0], number, text, spans, self._name[1], exact))
+        self.rows.append(Row(kind, self._name[0], number, text, spans, self._name[1], exact))
         self._last = (self._path, number)
-        self._held += ROW_BYTES + len(content)
+        self._hold(ROW_BYTES + len(content))
+
+    def _hold(self, size: int) -> None:
+        self._held += size
         if self._held > QUICK_BYTES:
             self._job.expect_slow()
             if self._emit and self._held >= EMIT_BYTES:
-                self._emit(rows)
-                self.emitted += len(rows)
+                self._emit(self.rows)
+                self.emitted += len(self.rows)
                 self.rows, self._held = [], 0
 
 

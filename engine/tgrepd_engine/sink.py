@@ -22,6 +22,16 @@ class Layout(NamedTuple):
 
     with_path: bool
     with_line_number: bool
+    nul_after_path: bool = False
+
+
+class PlainLines(NamedTuple):
+    """Lines of plain text files, without their line feeds. Each field has an item for each line."""
+
+    paths: list[bytes]
+    numbers: tuple[int, ...]
+    texts: list[bytes]
+    is_match: list[bool]
 
 
 class Sink:
@@ -65,6 +75,14 @@ class Sink:
 
     def finish(self, bytes_searched: int) -> None:
         """The file is over."""
+
+    def room(self) -> int:
+        """With `Need.LINES`, so many more matching lines may come through `plain_lines`."""
+        return 0
+
+    def plain_lines(self, lines: PlainLines) -> bool:
+        """Many lines at once, in place of `begin` and the rest. False asks for them one by one after all."""
+        return False
 
     def totalled(self, lines: int) -> None:
         """So many more lines match."""

@@ -1,46 +1,93 @@
-"""Runs a stream of tasks on several cores and hands back their results in order."""
+"""Runs a stream of tasks on several cores and hands back their results in order.
+
+The caller is one of the workers: rather than wait, it runs the next task that nobody has begun. So a short
+job never queues behind a long one, and it pays for no thread's waking unless that thread helps.
+"""
 
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice
-from typing import TypeVar
+from queue import SimpleQueue
+from typing import Any, Generic, TypeVar
 
 Result = TypeVar("Result")
 
 # Past this many, the parts that hold the GIL leave nothing to gain.
 MOST_THREADS = 8
-CORES = min(
-    MOST_THREADS, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-)
-# Apart, so that a search never queues behind indexing.
-SEARCHING = ThreadPoolExecutor(CORES, "search")
-INDEXING = ThreadPoolExecutor(CORES, "index")
+_available = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+CORES = min(MOST_THREADS, _available or 1)
+# So many tasks a core may be done and waiting for the consumer, which bounds memory.
+TASKS_AHEAD = 3
 
 
-def in_order(
-    tasks: Iterable[Callable[[], Result]], pool: ThreadPoolExecutor, threads: int | None
-) -> Iterator[Result]:
-    """Only a few tasks run ahead of the consumer, which bounds memory and shares the pool fairly.
+class Task(Generic[Result]):
+    def __init__(self, function: Callable[[], Result]) -> None:
+        self._function = function
+        self._error: BaseException | None = None
+        self.claimed, self.unfinished = threading.Lock(), threading.Lock()
+        self.unfinished.acquire()
 
-    The caller runs a task itself if no worker has begun it, so a short job never waits behind a long one.
-    """
+    def run(self) -> bool:
+        """False if another thread has claimed it."""
+        if not self.claimed.acquire(blocking=False):
+            return False
+        try:
+            self._result = self._function()
+        except BaseException as error:
+            self._error = error
+        self.unfinished.release()
+        return True
+
+    def result(self) -> Result:
+        self.unfinished.acquire()
+        try:
+            if self._error:
+                raise self._error
+        finally:
+            # Its traceback refers to this task, and would keep both alive until a collection.
+            self._error = None
+        return self._result
+
+
+class Pool:
+    """One thread fewer than there are cores, started on first use."""
+
+    def __init__(self) -> None:
+        self._tasks: SimpleQueue[Task[Any]] = SimpleQueue()
+        self._unstarted = threading.Lock()
+
+    def offer(self, task: Task[Any]) -> None:
+        if self._unstarted.acquire(blocking=False):
+            for _ in range(CORES - 1):
+                threading.Thread(target=self._help, daemon=True).start()
+        self._tasks.put(task)
+
+    def _help(self) -> None:
+        while True:
+            self._tasks.get().run()
+
+
+# Apart, so that indexing never takes a search's helpers.
+SEARCHING, INDEXING = Pool(), Pool()
+
+
+def in_order(functions: Iterable[Callable[[], Result]], pool: Pool, threads: int | None) -> Iterator[Result]:
     threads = min(threads or CORES, CORES)
-    remaining = iter(tasks)
-    if threads == 1:
-        yield from (task() for task in remaining)
-        return
-    ahead = 2 * threads if threads == CORES else threads - 1
-    queued: deque[tuple[Callable[[], Result], Future[Result] | None]] = deque()
-    queued.extend((task, None) for task in islice(remaining, 1))
+    ahead = TASKS_AHEAD * threads if threads == CORES > 1 else threads
+    remaining = map(Task, functions)
+    queued: deque[Task[Result]] = deque()
     try:
-        while queued:
-            queued.extend((task, pool.submit(task)) for task in islice(remaining, ahead + 1 - len(queued)))
-            task, future = queued.popleft()
-            yield task() if future is None or future.cancel() else future.result()
-            queued.extend((task, pool.submit(task)) for task in islice(remaining, not queued))
+        while True:
+            for task in islice(remaining, ahead - len(queued)):
+                if queued:
+                    pool.offer(task)
+                queued.append(task)
+            if not queued:
+                return
+            if not (queued[0].unfinished.locked() and any(task.run() for task in queued)):
+                yield queued.popleft().result()
     finally:
-        for _, future in queued:
-            if future:
-                future.cancel()
+        for task in queued:
+            task.claimed.acquire(blocking=False)

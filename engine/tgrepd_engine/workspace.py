@@ -84,7 +84,7 @@ class Workspace:
         index = Index()
         for loaded in store.load(self._state) if self._state else ():
             job.check()
-            if segment := self._indexer.within_budget(loaded, index, self._indexer.signature_room(0)):
+            if segment := self._indexer.within_budget(loaded, index, 0):
                 index = Index([*index.segments, segment])
         catalog = self._surveyor.first(index, job)
         with self._lock:

@@ -33,7 +33,7 @@ class StandardPrinter(Printer):
         self.verbatim = not (self.finds_spans or options.trim or options.max_columns or matcher.multiline)
         if self.verbatim and _has_plain_layout(options):
             self.need = Need.RENDERED
-            self.layout = Layout(bool(options.with_filename), bool(options.line_number))
+            self.layout = Layout(bool(options.with_filename), bool(options.line_number), options.null)
 
     def rendered(self, output: bytes, lines: int) -> None:
         self.found |= lines > 0
@@ -161,7 +161,6 @@ def _has_plain_layout(options: Options) -> bool:
         options.color == "always"
         or options.heading
         or options.byte_offset
-        or options.null
         or options.path_separator
         or options.crlf
         or options.passthru

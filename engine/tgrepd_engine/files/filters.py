@@ -7,13 +7,13 @@ from tgrepd_engine.files.globs import IGNORE, INCLUDE, NO_VERDICT, Listing, Rule
 from tgrepd_engine.files.types import type_rules
 from tgrepd_protocol.search import Scope
 
+HIDDEN_INITIAL = ord(".")
+
 
 def parse_rules(lines: Iterable[str], ignore_case: bool = False) -> tuple[Rule, ...]:
+    if not lines:
+        return ()
     return tuple(rule for line in lines if (rule := parse_rule(line, ignore_case=ignore_case)))
-
-
-def is_hidden(name: bytes) -> bool:
-    return name.startswith(b".")
 
 
 def admitted(by_glob: Any, by_ignore: Any, by_type: Any, visible: Any) -> Any:
@@ -39,7 +39,7 @@ class Filters:
 
     @staticmethod
     def _unmatched(rules: tuple[Rule, ...]) -> int:
-        return IGNORE if any(rule.verdict == INCLUDE for rule in rules) else NO_VERDICT
+        return IGNORE if rules and any(rule.verdict == INCLUDE for rule in rules) else NO_VERDICT
 
     def admit(self, listing: Listing, typed: bytes, by_ignore: dict[int, int]) -> list[int]:
         """The positions in a listing that pass."""
@@ -56,7 +56,7 @@ class Filters:
                 by_glob.get(position, NO_VERDICT if is_directory else self.unmatched_by_glob),
                 by_ignore.get(position, NO_VERDICT),
                 NO_VERDICT if is_directory else by_type.get(position, self.unmatched_by_type),
-                self.hidden or not is_hidden(listing.names[position]),
+                self.hidden or listing.names[position][0] != HIDDEN_INITIAL,
             )
         ]
 

@@ -248,12 +248,12 @@ def judge(rules: Iterable[Rule], prefix: bytes, listing: Listing, verdicts: dict
     """Set the verdict, by position, of each name that a rule matches as `prefix + name`. Later rules win."""
     joined = listing.joined
     for glob, verdict, directories_only in rules:
-        # One search of all the names at once dismisses nearly every rule.
-        if glob.needle in joined:
+        # One search of all the names dismisses nearly every rule. For bytes, `find` is faster than `in`.
+        if joined.find(glob.needle) >= 0:
             part = glob.needle.strip(b"\0")
             for position, name in enumerate(listing.names):
                 if (
-                    part in name
+                    name.find(part) >= 0
                     and (not directories_only or listing.is_directory[position])
                     and glob.matches(name if glob.name_only else prefix + name)
                 ):

@@ -1,6 +1,7 @@
 """Turns what the kernels found into calls on a sink. They are prepared on any thread, then made in order."""
 
 import ctypes
+from bisect import bisect_left
 from collections.abc import Callable
 from functools import partial
 
@@ -11,11 +12,14 @@ from tgrepd_engine.index.table import Span
 from tgrepd_engine.job import Job
 from tgrepd_engine.kernels import layout
 from tgrepd_engine.kernels.loader import kernels
-from tgrepd_engine.sink import BinaryMode, Need, Sink
+from tgrepd_engine.sink import Need, PlainLines, Sink
 from tgrepd_protocol.search import SearchParams
 
 Delivery = Callable[[], None]
 QUICK_LINES = 600
+# The most that goes to a sink in one piece.
+PLAIN_LINES, PLAIN_BYTES = 1024, 1 << 20
+LINES_PER_CHECK = 256
 
 
 class Deliveries:
@@ -24,6 +28,7 @@ class Deliveries:
     ) -> None:
         self._params, self._sink, self._job, self._read_file = params, sink, job, read_file
         self._context = bool(params.before_context or params.after_context)
+        self._sent_singly = 0
 
     def of(self, span: Span, low: int, high: int, scratch: Scratch, need: Need) -> list[Delivery]:
         """For the files from `low` to `high`. Nothing in the result refers to the scratch."""
@@ -44,7 +49,7 @@ class Deliveries:
         first = first_line = 0
         while first < len(counts):
             if counts[first] < 0:
-                path = span.prefix + span.table.names[int(found[first]["position"])][span.cut :]
+                path = span.shown_at(int(found[first]["position"]))
                 deliveries.append(partial(self._read_file, path, span.explicit))
                 first += 1
                 continue
@@ -71,8 +76,8 @@ class Deliveries:
     def _limit(found: Array, scratch: Scratch, most: int) -> None:
         """Keep the first `most` matching lines of each file."""
         lines = scratch.lines[: scratch.record.line_count]
-        firsts = found["line_count"].cumsum() - found["line_count"]
-        kept = lines[np.arange(len(lines)) - firsts[lines["file"]] < most]
+        firsts = np.repeat(found["line_count"].cumsum() - found["line_count"], found["line_count"])
+        kept = lines[np.arange(len(lines)) - firsts < most]
         lines[: len(kept)] = kept
         found["sure"], found["line_count"] = (
             np.minimum(found["sure"], most),
@@ -80,18 +85,12 @@ class Deliveries:
         )
 
     def _render(self, span: Span, scratch: Scratch, first: int, stop: int) -> bytes:
-        names, (with_path, numbered) = span.table.names.record, self._sink.layout
+        names, wanted = span.table.names.record, self._sink.layout
         shown = layout.Names(address(span.prefix), len(span.prefix), names.text, names.starts)
-        cut = span.cut if with_path else -1
+        style = layout.WITH_PATH * wanted.with_path | layout.WITH_NUMBER * wanted.with_line_number
+        style |= layout.NUL_AFTER_PATH * wanted.nul_after_path | layout.BREAKS * self._context
         render = partial(
-            kernels().render,
-            scratch.address,
-            first,
-            stop,
-            ctypes.addressof(shown),
-            cut,
-            numbered,
-            self._context,
+            kernels().render, scratch.address, first, stop, ctypes.addressof(shown), span.cut, style
         )
         output = np.empty(render(0), np.uint8)
         return output[: render(address(output))].tobytes()
@@ -104,38 +103,66 @@ class Deliveries:
         return partial(self._send_lines, span, found.copy(), lines, text, total)
 
     def _send_lines(self, span: Span, found: Array, lines: Array, text: bytes, total: int) -> None:
-        sink, params, names = self._sink, self._params, span.table.names
-        binary: BinaryMode = (
-            "text" if params.text else "convert" if params.binary or span.explicit else "quit"
-        )
+        """In bulk while the sink has room, then one by one while it wants them, and the rest as a total."""
+        sink = self._sink
+        sent, matches = self._send_plain(span, lines, text)
+        total -= matches
         stop = 0
-        for position, _, count, line_count in found.tolist() if sink.need is Need.LINES else ():
+        for position, _, _, line_count in found.tolist() if sent < len(lines) or sink.every_file else ():
             if sink.done or sink.need is Need.TOTAL:
                 break
-            first, stop = stop, stop + line_count
-            path = span.prefix + names[position][span.cut :]
-            if not (count or sink.every_file) or not sink.wants_lines(path):
-                continue
-            if stop > QUICK_LINES:
-                self._job.expect_slow()
-            total -= count
-            sink.begin(path, binary)
-            previous = None
-            for at, (number, offset, start, end, _, flags) in enumerate(lines[first:stop].tolist()):
-                if not at & 1023:
-                    self._job.check()
+            first, stop = max(stop, sent), stop + line_count
+            if first < stop or sink.every_file:
+                path = span.shown_at(position)
+                if sink.wants_lines(path):
+                    total -= self._send_file(path, span.explicit, lines[first:stop], text)
+                    sink.finish(int(span.sizes[position - span.low]) if sink.tallies else 0)
+        sink.totalled(total)
+
+    def _send_plain(self, span: Span, lines: Array, text: bytes) -> tuple[int, int]:
+        """Returns how many lines went, and how many of them are matches."""
+        sent = matches = 0
+        while sent < len(lines) and (room := self._sink.room()):
+            self._job.check()
+            some = lines[sent : sent + (PLAIN_LINES if self._context else min(room, PLAIN_LINES))].tolist()
+            numbers, _, starts, ends, positions, flags = zip(*some, strict=True)
+            is_match = [
+                not each & layout.CONTEXT for each in flags[: bisect_left(starts, starts[0] + PLAIN_BYTES)]
+            ]
+            if sum(is_match) > room:
+                del is_match[[at for at, each in enumerate(is_match) if each][room] :]
+            count = len(is_match)
+            shown = {position: span.shown_at(position) for position in set(positions[:count])}
+            paths = [shown[position] for position in positions[:count]]
+            texts = [text[start : end - 1] for start, end in zip(starts[:count], ends, strict=False)]
+            if not self._sink.plain_lines(PlainLines(paths, numbers[:count], texts, is_match)):
+                break
+            sent, matches = sent + count, matches + sum(is_match)
+        return sent, matches
+
+    def _send_file(self, path: bytes, explicit: bool, lines: Array, text: bytes) -> int:
+        """Returns how many matching lines the sink took."""
+        sink, params = self._sink, self._params
+        sink.begin(path, "text" if params.text else "convert" if params.binary or explicit else "quit")
+        matches, previous = 0, None
+        for first in range(0, len(lines), LINES_PER_CHECK):
+            self._job.check()
+            for number, offset, start, end, _, flags in lines[first : first + LINES_PER_CHECK].tolist():
                 if self._context and previous is not None and number != previous + 1:
                     sink.context_break()
                 previous = number
+                self._sent_singly += 1
+                if self._sent_singly == QUICK_LINES:
+                    self._job.expect_slow()
                 send = sink.context if flags & layout.CONTEXT else sink.matched
+                matches += not flags & layout.CONTEXT
                 if flags & layout.UNTERMINATED:
                     more = send(text[start : end - 1], 0, end - 1 - start, number, offset)
                 else:
                     more = send(text, start, end, number, offset)
-                if not more:
-                    break
-            sink.finish(int(span.sizes[position - span.low]) if sink.tallies else 0)
-        sink.totalled(total)
+                if not more or sink.need is Need.TOTAL:
+                    return matches
+        return matches
 
 
 def _with_zeros(found: Array, positions: Array) -> Array:

@@ -10,7 +10,14 @@ import numpy as np
 from tgrepd_engine.index.catalog import Catalog
 from tgrepd_engine.index.memory import Array, spill
 from tgrepd_engine.index.names import Names
-from tgrepd_engine.index.segment import SIGNATURE_BYTES, Segment, blocks_for, build_segment, with_cache
+from tgrepd_engine.index.segment import (
+    SIGNATURE_BYTES,
+    Segment,
+    build_segment,
+    most_blocks,
+    usual_blocks,
+    with_cache,
+)
 from tgrepd_engine.index.table import PENDING, UNINDEXABLE, Index
 from tgrepd_engine.kernels import layout
 
@@ -18,10 +25,10 @@ SEGMENT_BLOCKS = 8192
 # Edits make small segments. When there are more than this many, the smaller half is merged.
 MOST_SMALL_SEGMENTS = 12
 # What the process needs beside the index: Python, libraries and searches in flight; then so much an entry.
-RESERVED_BYTES = 90 << 20
+RESERVED_BYTES = 110 << 20
 ENTRY_BYTES = 250
 # How much of its size source text usually keeps under LZ4.
-PACKED_SHARE = 0.42
+PACKED_SHARE = 0.48
 
 # Applies a finished piece of work to whatever catalogue is current by then.
 Commit = Callable[[Catalog], Catalog]
@@ -30,7 +37,6 @@ Commit = Callable[[Catalog], Catalog]
 class Budget(NamedTuple):
     """Signatures come first, and the text cache has the rest. The smallest files gain most from it."""
 
-    signature_bytes: int
     cache_bytes: int
     largest_cached: int
 
@@ -39,7 +45,7 @@ class Indexer:
     def __init__(self, max_memory: int, max_filesize: int | None, state: bytes | None) -> None:
         self._max_memory, self._max_filesize, self._state = max_memory, max_filesize, state
         # No segment may take more than a share of the cap while it is built.
-        self._most_blocks = max(SEGMENT_BLOCKS, max_memory // 4 // SIGNATURE_BYTES)
+        self._most_blocks = max(8 * SEGMENT_BLOCKS, max_memory // 8 // SIGNATURE_BYTES)
 
     def wanted(self, catalog: Catalog) -> Array:
         """Which entries belong in the index."""
@@ -51,7 +57,7 @@ class Indexer:
     def pending(self, catalog: Catalog) -> Array:
         return np.flatnonzero(self.wanted(catalog) & (catalog.documents == PENDING))
 
-    def signature_room(self, entries: int) -> int:
+    def _signature_room(self, entries: int) -> int:
         """All the free memory, unless signatures can go to a file."""
         return self._free(entries) // (2 if self._state else 1)
 
@@ -60,13 +66,10 @@ class Indexer:
         sizes = catalog.sizes[self.wanted(catalog) & ~binary]
         # A file this large is hardly ever text, and must not push everything else out of the cache.
         sizes = np.sort(sizes[sizes <= layout.TEXT_BYTES])
-        needed = int(blocks_for(sizes).sum()) * (SIGNATURE_BYTES + 40)
-        signature_bytes = self.signature_room(len(catalog.names))
-        cache_bytes = self._free(len(catalog.names)) - min(needed, signature_bytes)
+        needed = int(usual_blocks(sizes).sum()) * (SIGNATURE_BYTES + 40)
+        cache_bytes = self._free(len(catalog.names)) - min(needed, self._signature_room(len(catalog.names)))
         fitting = int(sizes.cumsum().searchsorted(cache_bytes / PACKED_SHARE, "right"))
-        return Budget(
-            signature_bytes, cache_bytes, int(sizes[fitting]) if fitting < len(sizes) else layout.TEXT_BYTES
-        )
+        return Budget(cache_bytes, int(sizes[fitting]) if fitting < len(sizes) else layout.TEXT_BYTES)
 
     def work(self, catalog: Catalog, current: Callable[[], Catalog]) -> Iterator[Callable[[], Commit]]:
         """Tasks that may run side by side: for pending and fragmented files, then for empty caches."""
@@ -104,9 +107,14 @@ class Indexer:
             sizes = catalog.index.segments[at].documents["size"]
             yield partial(settling, at, partial(_fill_cache, catalog, at, budget, room(at, sizes)))
 
-    def within_budget(self, segment: Segment, index: Index, signature_bytes: int) -> Segment | None:
+    def within_budget(self, segment: Segment, index: Index, entries: int) -> Segment | None:
         """The segment, with its signatures moved to a file if memory is short. None if that fails too."""
-        if sum(each.index_bytes for each in index.segments) + segment.index_bytes <= signature_bytes:
+        segments = (*index.segments, segment)
+        signatures, cache = (
+            sum(each.index_bytes for each in segments),
+            sum(each.cache_bytes for each in segments),
+        )
+        if signatures <= self._signature_room(entries) and signatures + cache <= self._free(entries):
             return segment
         try:
             return (
@@ -121,31 +129,30 @@ class Indexer:
         return max(0, self._max_memory - RESERVED_BYTES - ENTRY_BYTES * entries)
 
     def _batches(self, catalog: Catalog, positions: Array) -> Iterator[tuple[Array, int]]:
-        ends = blocks_for(catalog.sizes[positions]).cumsum()
+        ends = usual_blocks(catalog.sizes[positions]).cumsum()
         first = done = 0
         while first < len(positions):
             stop = max(first + 1, int(ends.searchsorted(done + SEGMENT_BLOCKS, "right")))
-            yield positions[first:stop], min(int(ends[stop - 1]) - done, self._most_blocks)
+            batch = positions[first:stop]
+            yield batch, min(int(most_blocks(catalog.sizes[batch]).sum()), self._most_blocks)
             first, done = stop, int(ends[stop - 1])
 
     def _index(self, catalog: Catalog, batch: Array, blocks: int, budget: Budget, cache_room: int) -> Commit:
         names = Names.of(catalog.names.base, catalog.names.at(batch))
         segment = build_segment(names, blocks, budget.largest_cached, cache_room)
-        return partial(self._commit, catalog, batch, segment, budget)
+        return partial(self._commit, catalog, batch, segment)
 
-    def _commit(
-        self, picked: Catalog, batch: Array, built: Segment, budget: Budget, catalog: Catalog
-    ) -> Catalog:
+    def _commit(self, picked: Catalog, batch: Array, built: Segment, catalog: Catalog) -> Catalog:
         """A file takes its new document only if no survey has looked at it since it was picked."""
         positions = batch
         if catalog.names is not picked.names:
             positions = np.array([catalog.find(path) or 0 for path in picked.names.at(batch)])
         unchanged = (catalog.surveys[positions] == picked.surveys[batch]) & (positions > 0)
-        segment = self.within_budget(built, catalog.index, budget.signature_bytes)
+        segment = self.within_budget(built, catalog.index, len(catalog.names))
         new = built.documents
         numbers = catalog.index.firsts[-1] + np.arange(len(new))
         numbers[new["flags"] & layout.TOO_RECENT != 0] = PENDING
-        too_large = (numbers == PENDING) & (blocks_for(new["size"]) > self._most_blocks)
+        too_large = (numbers == PENDING) & (most_blocks(new["size"]) > self._most_blocks)
         numbers[(new["flags"] & layout.REFUSED != 0) | too_large | (segment is None)] = UNINDEXABLE
         # A document that was given up keeps its blocks, but must never be matched to a file again.
         new["key"][numbers < 0] = 0

@@ -2,6 +2,7 @@
 
 import ctypes
 import time
+from array import array
 from functools import cached_property
 
 import numpy as np
@@ -43,6 +44,14 @@ class Names:
         starts, ends = (self.starts[positions] + cut).tolist(), (self.starts[positions + 1] - 1).tolist()
         return [prefix + text[start:end] for start, end in zip(starts, ends, strict=True)]
 
+    def depths_and_initials(self) -> tuple[Array, Array]:
+        """How many names each path has, and the first byte of its last."""
+        text = np.frombuffer(self.text, np.uint8)
+        slashes = np.append(-1, np.flatnonzero(text == ord("/")))
+        before = slashes.searchsorted(self.starts)
+        last_names = np.maximum(slashes[before[1:] - 1] + 1, self.starts[:-1])
+        return np.diff(before) + (np.diff(self.starts) > 1), text[last_names]
+
     @cached_property
     def tails(self) -> Array:
         """The last eight bytes of each path as a number, for testing suffixes."""
@@ -53,14 +62,16 @@ class Names:
     def stat(self, low: int, high: int, *, follow: bool = False, now: int | None = None) -> Array:
         """`now` is when the caller began to look at these files, if that was earlier."""
         statuses = np.empty(high - low, STATUS)
-        with Scratch.borrow() as scratch:
-            kernels().stat_files(
-                self.address,
-                low,
-                high - low,
-                follow,
-                now or time.time_ns(),
-                scratch.record.path,
-                address(statuses),
-            )
+        self._stat_into(address(statuses), low, high, follow, now)
         return statuses
+
+    def stamps(self) -> list[int]:
+        """With links followed. Every request pays for this, so it does without NumPy."""
+        statuses = array("q", bytes(STATUS.itemsize * len(self)))
+        self._stat_into(statuses.buffer_info()[0], 0, len(self), True, None)
+        return statuses[:: STATUS.itemsize // 8].tolist()
+
+    def _stat_into(self, statuses: int, low: int, high: int, follow: bool, now: int | None) -> None:
+        with Scratch.borrow() as scratch:
+            path = scratch.record.path
+            kernels().stat_files(self.address, low, high - low, follow, now or time.time_ns(), path, statuses)

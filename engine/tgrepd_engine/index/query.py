@@ -1,8 +1,10 @@
 """Packs arms and their plan for the kernels, and chooses the bytes that are probed for."""
 
 import ctypes
+import math
 import struct
 from array import array
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -12,10 +14,12 @@ from tgrepd_engine.kernels.loader import kernels
 from tgrepd_engine.pattern.arms import ASCII, CONTINUATIONS, Arm, Step
 from tgrepd_engine.pattern.plan import FOLD, Plan
 
-ARM = struct.Struct("8q24s")
+ARM = struct.Struct("<8q6I")
+PROBE_BITS = 0xFFFFFFFF
 AUTOMATON_BYTES = ctypes.sizeof(layout.Automaton)
 
 # Roughly how many of each byte ten thousand bytes of source hold. Only speed depends on these.
+ALL_WEIGHTS = 10_000
 COMMONNESS = {
     1500: b" ",
     500: b"et_",
@@ -31,29 +35,30 @@ WEIGHTS = [
 ]
 
 
-class Probe(NamedTuple):
-    weight: int
-    # Fold, low and span.
-    test: bytes
-
-
 @lru_cache(maxsize=4096)
-def _probe(accepts: int) -> Probe:
-    """The one range, with case folded or not, that holds a set and the fewest other bytes."""
+def _probe(accepts: int) -> int:
+    """The one range, with case folded or not, that holds a set and the fewest other bytes.
+
+    The low four bytes are the kernel's probe, at offset 0. Its weight lies above, so the rarest sorts first.
+    """
     members = [byte for byte in range(256) if accepts >> byte & 1] or [0]
     options = []
     for fold in (0, FOLD):
         low, high = min(byte | fold for byte in members), max(byte | fold for byte in members)
-        weight = sum(WEIGHTS[byte] for byte in range(256) if low <= byte | fold <= high)
-        options.append(Probe(weight, bytes((fold, low, high - low))))
+        weight = min(sum(WEIGHTS[byte] for byte in range(256) if low <= byte | fold <= high), ALL_WEIGHTS)
+        options.append(weight << 32 | (high - low) << 24 | low << 16 | fold << 8)
     return min(options)
 
 
 class Packed(NamedTuple):
+    """A step. It has no probe if it is optional, and is `fixed` if it is always one byte wide."""
+
     record: bytes
-    # For ASCII text, then for any: the step's probe unless it is optional, and whether it is one byte wide.
-    probes: tuple[Probe | None, Probe | None]
-    fixed: tuple[bool, bool]
+    loose: bool
+    ascii_probe: int | None = None
+    ascii_fixed: bool = False
+    probe: int | None = None
+    fixed: bool = False
 
 
 @lru_cache(maxsize=4096)
@@ -61,29 +66,24 @@ def _packed(step: Step) -> Packed:
     record = b"".join(number.to_bytes(32, "little") for number in (step.accepts, step.repeats))
     record += step.optional.to_bytes(8, "little")
     if step.optional:
-        return Packed(record, (None, None), (False, False))
-    probes = _probe(step.accepts & ASCII or step.accepts), _probe(step.accepts)
-    return Packed(record, probes, (not step.repeats & ~CONTINUATIONS, not step.repeats))
+        return Packed(record, step.loose)
+    in_ascii = _probe(step.accepts & ASCII or step.accepts), not step.repeats & ~CONTINUATIONS
+    return Packed(record, step.loose, *in_ascii, _probe(step.accepts), not step.repeats)
 
 
-def _best_probes(steps: list[Packed], kind: int) -> tuple[int, bytes]:
+def _best_probes(probes: Sequence[int | None], fixed: Sequence[bool]) -> tuple[int, int, int, int]:
     """The lead and the three probes of the most telling run of steps at fixed distances from each other."""
-    runs: list[tuple[int, list[tuple[Probe, int]]]] = [(0, [])]
-    for at, step in enumerate(steps):
-        if probe := step.probes[kind]:
-            runs[-1][1].append((probe, at - runs[-1][0]))
-        if not step.fixed[kind]:
-            runs.append((at + 1, []))
-    best = (2.0, 0, runs[0][1])
-    for start, run in runs:
-        rarest = sorted(run)[:3]
-        chance = 1.0
-        for probe, _ in rarest:
-            chance *= min(1.0, probe.weight / 10_000)
+    best = (ALL_WEIGHTS**3 + 1, 0, [0])
+    start = 0
+    while start < len(probes):
+        stop = fixed.index(False, start) + 1 if False in fixed[start:] else len(probes)
+        rarest = sorted([probe | offset for offset, probe in enumerate(probes[start:stop]) if probe])[:3]
+        chance = math.prod([probe >> 32 for probe in rarest]) * ALL_WEIGHTS ** (3 - len(rarest))
         if rarest and chance < best[0]:
-            best = (chance, start, rarest)
-    _, start, rarest = best
-    return -1 if start else 0, b"".join([bytes((offset,)) + probe.test for probe, offset in (rarest * 3)[:3]])
+            best = (chance, -1 if start else 0, rarest)
+        start = stop
+    first, second, third = (best[2] * 3)[:3]
+    return best[1], first & PROBE_BITS, second & PROBE_BITS, third & PROBE_BITS
 
 
 class Query:
@@ -91,24 +91,26 @@ class Query:
 
     def __init__(self, arms: list[Arm], *, invert: bool, enough: int | None, before: int, after: int) -> None:
         self.plan = Plan(arms)
-        self._grams = array("i")
+        self._grams = array("q")
         step_records: list[bytes] = []
         arm_records = []
+        any_loose = False
         for arm, clauses in zip(arms, self.plan.clauses, strict=True):
             first_gram = len(self._grams)
             for clause in clauses:
                 if len(clause) > 1:
                     self._grams.extend([gram | layout.OR_NEXT for gram in clause[:-1]])
                 self._grams.append(clause[-1])
-            steps = list(map(_packed, arm.steps))
-            loose = any([step.loose for step in arm.steps])  # noqa: C419 (a list is faster at this size)
-            any_lead, any_probes = _best_probes(steps, 1)
-            ascii_lead, ascii_probes = _best_probes(steps, 0) if loose else (any_lead, any_probes)
-            extent = len(step_records), len(steps), first_gram, len(self._grams) - first_gram
-            arm_records.append(
-                ARM.pack(*extent, arm.exact, loose, ascii_lead, any_lead, ascii_probes + any_probes)
+            records, loose, ascii_probes, ascii_fixed, probes, fixed = zip(
+                *map(_packed, arm.steps), strict=True
             )
-            step_records += [step.record for step in steps]
+            any_loose |= any(loose)
+            in_any = _best_probes(probes, fixed)
+            in_ascii = _best_probes(ascii_probes, ascii_fixed) if any(loose) else in_any
+            extent = len(step_records), len(records), first_gram, len(self._grams) - first_gram
+            leads = in_ascii[0], in_any[0]
+            arm_records.append(ARM.pack(*extent, arm.exact, any(loose), *leads, *in_ascii[1:], *in_any[1:]))
+            step_records += records
         self._arms = b"".join(arm_records)
         self._automata = array("b", bytes(AUTOMATON_BYTES * len(arms)))
         unbounded = 1 << 40
@@ -117,6 +119,7 @@ class Query:
             len(arms),
             self._automata.buffer_info()[0],
             self._grams.buffer_info()[0],
+            any_loose,
             invert,
             unbounded if enough is None else min(enough, unbounded),
             min(before, unbounded),

@@ -15,6 +15,7 @@ from tgrepd_engine.text import transcode
 
 BLOCK, DOCUMENT = np.dtype(layout.Block), np.dtype(layout.Document)
 SIGNATURE_BYTES = layout.ROWS // 8
+USUAL_BLOCK = 3840
 
 
 @dataclass(eq=False)
@@ -55,33 +56,29 @@ class Segment:
         )
 
 
-def blocks_for(sizes: Array) -> Array:
-    """The most blocks that files of these sizes are cut into."""
-    return np.asarray(np.maximum(1, (sizes + layout.BLOCK_BYTES // 2) // layout.BLOCK_BYTES))
+def usual_blocks(sizes: Array) -> Array:
+    """About how many blocks source files of these sizes are cut into."""
+    return np.asarray(np.maximum(1, (sizes + USUAL_BLOCK // 2) // USUAL_BLOCK))
 
 
-def allocate_signatures(words: int, *, huge: bool = True) -> Array:
-    return allocate(layout.ROWS * words * 8, huge=huge).view(np.int64).reshape(layout.ROWS, words)
+def most_blocks(sizes: Array) -> Array:
+    """There is room here for UTF-16, which can grow by half."""
+    return sizes * 3 // (2 * layout.BLOCK_STEP) + 1
 
 
-def build_segment(names: Names, most_blocks: int, largest_cached: int, cache_room: int) -> Segment:
+def allocate_signatures(words: int) -> Array:
+    return allocate(layout.ROWS * words * 8, huge=True).view(np.int64).reshape(layout.ROWS, words)
+
+
+def build_segment(names: Names, block_room: int, largest_cached: int, cache_room: int) -> Segment:
     """Read and index files, one document each. A document's flags tell if that failed."""
-    words = -(-most_blocks // 64)
-    # One vast file is likely to be binary, and to use next to none of its share.
-    signatures = allocate_signatures(words, huge=len(names) > 1)
+    words = -(-block_room // 64)
     packed = allocate(cache_room, huge=True)
+    blocks, packed_starts = np.empty(64 * words, BLOCK), np.zeros(64 * words + 1, np.int64)
     segment = Segment(
-        signatures,
-        np.empty(64 * words, BLOCK),
-        np.zeros(len(names), DOCUMENT),
-        np.zeros(64 * words + 1, np.int64),
-        packed,
+        allocate_signatures(words), blocks, np.zeros(len(names), DOCUMENT), packed_starts, packed
     )
-    column, seen, hashes = (
-        np.zeros(layout.ROWS, np.int64),
-        np.zeros(layout.ROWS, np.uint8),
-        np.empty(4096, np.uint16),
-    )
+    seen, hashes = np.zeros(layout.ROWS, np.uint8), np.empty(4096, np.uint16)
     with Scratch.borrow() as scratch:
         build = layout.Build(
             names=names.record,
@@ -90,7 +87,6 @@ def build_segment(names: Names, most_blocks: int, largest_cached: int, cache_roo
             largest_packed=largest_cached,
             packed_room=cache_room,
             scratch=scratch.address,
-            column=address(column),
             seen=address(seen),
             hashes=address(hashes),
         )
@@ -100,13 +96,10 @@ def build_segment(names: Names, most_blocks: int, largest_cached: int, cache_roo
                 scratch, names.base + names[done], segment.documents[done]["size"]
             )
     count = build.segment.block_count
-    if (used := max(1, -(-count // 64))) < words:
-        segment.signatures = allocate_signatures(used)
-        segment.signatures[:] = signatures[:, :used]
-    segment.blocks, segment.packed_starts = (
-        segment.blocks[:count].copy(),
-        segment.packed_starts[: count + 1].copy(),
-    )
+    columns = segment.signatures.reshape(words, layout.ROWS)[: max(1, -(-count // 64))]
+    segment.signatures = allocate_signatures(len(columns))
+    segment.signatures[:] = columns.T
+    segment.blocks, segment.packed_starts = blocks[:count].copy(), packed_starts[: count + 1].copy()
     segment.packed = release_after(packed, segment.cache_bytes)
     return segment
 

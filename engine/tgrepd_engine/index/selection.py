@@ -112,7 +112,9 @@ class Selection:
             if prefix is not None and not glob.name_only and paths and prefix != paths[0][: self._cut]:
                 paths = [prefix + path[self._cut :] for path in paths]
             literal, matches = glob.literal, glob.matches
-            matching[[at for at, path in enumerate(paths) if literal in path and matches(path)]] = True
+            matching[[at for at, path in enumerate(paths) if path.find(literal) >= 0 and matches(path)]] = (
+                True
+            )
         return matching
 
     @cached_property

@@ -20,12 +20,12 @@ from tgrepd_engine.threads import CORES, SEARCHING, in_order
 from tgrepd_protocol.search import SearchParams
 
 UNIT = np.dtype(layout.Unit)
-# About a millisecond of work each.
-QUICK_UNITS = 400
+# A few milliseconds of work each.
+QUICK_UNITS = 2000 * CORES
 QUICK_BYTES = 1 << 20
 QUICK_ARMS = 16
 # A task is long enough to repay handing it to a thread, and short enough to share out evenly.
-TASK_UNITS = range(128, 1024)
+TASK_UNITS = range(100, 2048)
 # With more arms than this, a file that the index does not narrow is better left to `Searcher`.
 MOST_UNINDEXED_ARMS = 64
 
@@ -66,7 +66,7 @@ class Sieve:
         """Returns how many files were in scope."""
         tasks = (task for part in parts for task in self._tasks(part))
         try:
-            for deliveries in in_order(tasks, SEARCHING, 1 if self._job.quick else self._job.threads):
+            for deliveries in in_order(tasks, SEARCHING, self._job.threads):
                 for deliver in deliveries:
                     deliver()
                     if self._sink.done:
@@ -87,10 +87,10 @@ class Sieve:
         self._job.candidates += len(units)
         if len(units) > QUICK_UNITS:
             self._job.expect_slow()
-        if len(units) <= TASK_UNITS.start or self._job.quick:
+        if len(units) < 2 * TASK_UNITS.start:
             yield partial(self._sift, part, units, part.low, part.high)
             return
-        size = min(max(len(units) // (4 * CORES), TASK_UNITS.start), TASK_UNITS.stop)
+        size = min(max(len(units) // (3 * CORES) + 1, TASK_UNITS.start), TASK_UNITS.stop)
         positions = np.ascontiguousarray(units["position"])
         bounds = [part.low, *dict.fromkeys(positions[size::size].tolist()), part.high]
         cuts = positions.searchsorted(bounds).tolist()
@@ -167,7 +167,8 @@ class Sieve:
         matched[lengths[unsure].cumsum().searchsorted(ends)] = True
         kept = ~unsure
         kept[unsure] = matched != self._params.invert_match
-        found["sure"] += np.bincount(lines["file"][kept & unsure], minlength=len(found))
-        found["line_count"] = np.bincount(lines["file"][kept], minlength=len(found))
+        files = np.repeat(np.arange(len(found)), found["line_count"])
+        found["sure"] += np.bincount(files[kept & unsure], minlength=len(found))
+        found["line_count"] = np.bincount(files[kept], minlength=len(found))
         record.line_count = np.count_nonzero(kept)
         lines[: record.line_count] = lines[kept]

@@ -14,7 +14,7 @@ from tgrepd_engine.index.table import Index
 from tgrepd_engine.kernels import layout
 
 MAGIC = b"tgrepdix"
-# Raise this with any change to the layout, the trigram hash, the folding or the stamp.
+# Raise this with any change to the layout, the hash of grams, the folding or the stamp.
 VERSION = 1
 HEADER = struct.Struct("<8s5Q")
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from tgrepd_engine.files.filters import is_hidden
+from tgrepd_engine.files.filters import HIDDEN_INITIAL
 from tgrepd_engine.files.globs import NO_VERDICT, Listing
 from tgrepd_engine.files.ignore import CONTROL_NAMES, Complaint, Ignores, Rules
 from tgrepd_engine.files.walk import control_names, list_directory
@@ -185,7 +185,7 @@ class Surveyor:
                         pending += reversed(children)
             splices.append(Splice(*catalog.extent(target), first, len(entries)))
         names = Names.of(self._source.base, [entry[0] for entry in entries])
-        columns = self._columns(entries, listed, stat_in_parallel(names, 0, len(names), job, began))
+        columns = self._columns(names, entries, listed, stat_in_parallel(names, 0, len(names), job, began))
         if len(reusable):
             _adopt(columns, catalog.index.column("key")[reusable], reusable)
         for path in names.at(np.flatnonzero(columns["linked"])):
@@ -197,7 +197,9 @@ class Surveyor:
             complaints=dict(self._complaints),
         )
 
-    def _columns(self, entries: list[Entry], listed: list[int], statuses: Array) -> dict[str, Array]:
+    def _columns(
+        self, names: Names, entries: list[Entry], listed: list[int], statuses: Array
+    ) -> dict[str, Array]:
         self._surveys += 1
         formats = statuses["mode"] & 0o170000
         # What cannot be examined counts as a file, so that a search reports why it cannot be read.
@@ -206,13 +208,14 @@ class Surveyor:
         )
         kinds[[at for at, entry in enumerate(entries) if entry[1]]] = UNLISTED
         kinds[listed] = LISTED
+        depths, initials = names.depths_and_initials()
         values = {
             "documents": np.full(len(entries), PENDING),
             "sizes": statuses["size"],
             "kinds": kinds,
             "verdicts": [entry[2] for entry in entries],
-            "visible": [not is_hidden(entry[0].rpartition(b"/")[2]) for entry in entries],
-            "depths": [entry[0].count(b"/") + 1 if entry[0] else 0 for entry in entries],
+            "visible": initials != HIDDEN_INITIAL,
+            "depths": depths,
             "stamps": statuses["stamp"],
             "inodes": statuses["inode"],
             "linked": (statuses["links"] > 1) & (kinds == FILE),

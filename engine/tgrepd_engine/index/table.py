@@ -109,6 +109,9 @@ class Span:
             self.positions() if positions is None else positions, self.prefix, self.cut
         )
 
+    def shown_at(self, position: int) -> bytes:
+        return self.prefix + self.table.names[position][self.cut :]
+
     def positions(self) -> Array:
         return np.flatnonzero(self.selected) + self.low
 

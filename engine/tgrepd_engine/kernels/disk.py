@@ -4,7 +4,7 @@ import os
 import stat
 import sys
 
-from tgrepd_engine.kernels.layout import HAS_BOM, IS_UTF16, LONGEST_PATH
+from tgrepd_engine.kernels.layout import HAS_BOM, IS_UTF16, LONGEST_PATH, MARGIN
 from tgrepd_engine.kernels.machine import (
     Record,
     block_at,
@@ -140,7 +140,7 @@ def byte_order_mark(text: int, length: int) -> int:
 
 @kernel
 def load_block(segment: Record, number: int, names: Record, position: int, scratch: Record) -> bool:
-    """Put a block in `scratch.text`, from the cache or else from its file, unless that has changed.
+    """Put a block in `scratch.text`, from the cache or else from its file, if that is plain and unchanged.
 
     The file stays open in `scratch.descriptor` until `close_file`.
     """
@@ -148,13 +148,14 @@ def load_block(segment: Record, number: int, names: Record, position: int, scrat
     starts = words_at(segment.packed_starts)
     packed = starts[number + 1] - starts[number]
     if packed:
-        return bool(
-            lz4_unpack(segment.packed + starts[number], scratch.text, packed, block.length + 64)
-            == block.length
-        )
+        unpacked = lz4_unpack(segment.packed + starts[number], scratch.text, packed, block.length + MARGIN)
+        return bool(unpacked == block.length)
     if scratch.descriptor < 0:
+        document = document_at(segment.documents, block.document)
+        if document.flags:
+            return False
         scratch.descriptor, stamp, _ = open_file(names, position, scratch.path, 0)
-        if stamp != document_at(segment.documents, block.document).stamp:
+        if stamp != document.stamp:
             return False
     return bool(read_fully(scratch.descriptor, scratch.text, block.length, block.offset) == block.length)
 

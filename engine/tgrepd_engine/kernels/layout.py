@@ -2,9 +2,12 @@
 
 from ctypes import Structure, c_int32, c_int64, c_uint8
 
-# A file is cut, at line ends, into blocks of about this many bytes.
-BLOCK_BYTES = 4096
-# Trigrams hash to this many signature rows. Two more hold the plan's facts about non-ASCII text.
+# A block grows by whole lines, at least this many bytes at a time, until it has set so many signature rows or
+# is so long. Blocks of one length would not do: those of varied text would be candidates for everything.
+BLOCK_STEP = 1024
+FULL_ROWS = 1330
+LONGEST_BLOCK = 16 << 10
+# Grams hash to this many signature rows. Two more hold the plan's facts about non-ASCII text.
 ROW_BITS = 12
 HASHED_ROWS = 1 << ROW_BITS
 ROWS = HASHED_ROWS + 2
@@ -34,8 +37,14 @@ UNSURE = 1
 UNTERMINATED = 2
 CONTEXT = 4
 
-# In a plan's list of trigrams: the clause goes on with the next one.
-OR_NEXT = 1 << 30
+# How lines are printed. BREAKS puts `--` between groups.
+WITH_PATH = 1
+WITH_NUMBER = 2
+NUL_AFTER_PATH = 4
+BREAKS = 8
+
+# In a plan's list of grams: the clause goes on with the next one.
+OR_NEXT = 1 << 32
 
 
 def _words(names: str) -> list[tuple[str, type]]:
@@ -86,12 +95,15 @@ class Segment(Structure):
 
 
 class Build(Structure):
-    """A segment being built. `column` gathers the signatures of 64 blocks, and `seen` that of one."""
+    """A segment being built. Its signatures are still turned round: ROWS words for each 64 blocks.
+
+    `seen` has a byte for each row, and gathers the signature of the current block.
+    """
 
     _fields_ = [
         ("names", Names),
         ("segment", Segment),
-        *_words("now largest_packed packed_room scratch column seen hashes transcoded"),
+        *_words("now largest_packed packed_room scratch seen hashes transcoded"),
     ]
 
 
@@ -137,11 +149,14 @@ class Found(Structure):
 class Line(Structure):
     """A line in the output text, where it ends in a line feed even if it is UNTERMINATED."""
 
-    _fields_ = [*_words("number offset"), *[(name, c_int32) for name in ("start", "end", "file", "flags")]]
+    _fields_ = [
+        *_words("number offset"),
+        *[(name, c_int32) for name in ("start", "end", "position", "flags")],
+    ]
 
 
 class Query(Structure):
-    _fields_ = _words("arms arm_count automata grams invert enough before after")
+    _fields_ = _words("arms arm_count automata grams loose invert enough before after")
 
 
 class Scratch(Structure):

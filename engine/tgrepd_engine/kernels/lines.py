@@ -1,4 +1,4 @@
-"""Kernels that turn candidate units into lines, add context to those, and print them."""
+"""Kernels that turn candidate units into lines, and add context to those."""
 
 from ctypes import sizeof
 
@@ -11,6 +11,7 @@ from tgrepd_engine.kernels.layout import (
     TEXT_BYTES,
     UNSURE,
     UNTERMINATED,
+    Block,
     Line,
 )
 from tgrepd_engine.kernels.machine import (
@@ -22,7 +23,7 @@ from tgrepd_engine.kernels.machine import (
     bytes_at,
     c_close,
     count_bits,
-    count_lines,
+    count_equal,
     document_at,
     entry_point,
     first_lanes,
@@ -37,6 +38,7 @@ from tgrepd_engine.kernels.machine import (
     memchr,
     memmove,
     names_at,
+    prefetch,
     query_at,
     scratch_at,
     segment_at,
@@ -44,13 +46,12 @@ from tgrepd_engine.kernels.machine import (
     words_at,
 )
 from tgrepd_engine.kernels.match import mark_lines
-from tgrepd_engine.kernels.signature import block_meets, row_of
-from tgrepd_engine.pattern.plan import HAS_NON_ASCII
+from tgrepd_engine.kernels.signature import block_meets
 
 # A call returns at the first file boundary after this much text, so that it can be cancelled.
 TEXT_PER_CALL = 8 << 20
 OUTPUT_PER_CALL = 1 << 20
-LINE_BYTES = sizeof(Line)
+LINE_BYTES, BLOCK_RECORD_BYTES = sizeof(Line), sizeof(Block)
 
 
 @kernel
@@ -82,9 +83,7 @@ def _load(
     elif index != FOR_SEARCHER:
         segment = segment_at(segments, index)
         block = block_at(segment.blocks, number)
-        if not document_at(segment.documents, block.document).flags and load_block(
-            segment, number, names, position, scratch
-        ):
+        if load_block(segment, number, names, position, scratch):
             length, offset, first_line = block.length + 0, block.offset, block.first_line
     if length >= 0:
         bytes_at(scratch.text)[-1] = bytes_at(scratch.text)[length] = 10
@@ -103,7 +102,7 @@ def _add_line(
     memmove(scratch.output + used, text + start, size)
     line = line_at(scratch.lines, scratch.line_count)
     line.number, line.offset, line.start, line.end = number, offset + start, used, used + size
-    line.file, line.flags = scratch.found_count, flags | (UNTERMINATED if end == length else 0)
+    line.flags = flags | (UNTERMINATED if end == length else 0)
     scratch.line_count += 1
     scratch.unsure_count += flags & UNSURE
     scratch.output_used = used + size
@@ -111,15 +110,10 @@ def _add_line(
 
 
 @kernel
-def _mark(query: Record, segments: int, unit: Record, last: int, scratch: Record) -> bool:
-    """Run the arms for which a unit is a candidate."""
-    if unit.segment == READ_WHOLE:
-        non_ascii = has_non_ascii(scratch.text, last)
-    else:
-        segment = segment_at(segments, unit.segment)
-        word = words_at(segment.signatures)[row_of(HAS_NON_ASCII) * segment.words + (unit.block >> 6)]
-        non_ascii = word >> (unit.block & 63) & 1 != 0
-    marked = False
+def _mark(query: Record, segments: int, unit: Record, last: int, scratch: Record) -> tuple[bool, int]:
+    """Run the arms for which a unit is a candidate. Returns whether any matched, and how many ran."""
+    non_ascii = query.loose != 0 and has_non_ascii(scratch.text, last)
+    marked, ran = False, 0
     groups = unit.groups & first_lanes(query.arm_count)
     while groups:
         for number in range(lowest_bit(groups), query.arm_count, 64):
@@ -129,11 +123,26 @@ def _mark(query: Record, segments: int, unit: Record, last: int, scratch: Record
                 or unit.segment == READ_WHOLE
                 or block_meets(segment_at(segments, unit.segment), unit.block, query.grams, arm)
             ):
-                marked |= mark_lines(
-                    arm, automaton_at(query.automata, number), scratch.text, last, non_ascii, scratch
-                )
+                automaton = automaton_at(query.automata, number)
+                marked |= mark_lines(arm, automaton, scratch.text, last, non_ascii, scratch)
+                ran += 1
         groups &= groups - 1
-    return marked
+    return marked, ran
+
+
+@kernel
+def _fetch_ahead(segments: int, units: int, at: int, stop: int) -> None:
+    """Ask for the text of the unit at `at`, and for the records of a later one."""
+    if at + 2 < stop and unit_at(units, at + 2).segment >= 0:
+        unit = unit_at(units, at + 2)
+        segment = segment_at(segments, unit.segment)
+        prefetch(segment.packed_starts + 8 * unit.block, 1)
+        prefetch(segment.blocks + BLOCK_RECORD_BYTES * unit.block, 1)
+    if at < stop and unit_at(units, at).segment >= 0:
+        unit = unit_at(units, at)
+        segment = segment_at(segments, unit.segment)
+        starts = words_at(segment.packed_starts + 8 * unit.block)
+        prefetch(segment.packed + starts[0], min(starts[1] - starts[0], 2048))
 
 
 @kernel
@@ -160,7 +169,7 @@ def _collect(
         while ends and fits:
             end = at + lowest_bit(ends)
             start = line_start(text, end)
-            number += count_lines(text + counted_to, start - counted_to)
+            number += count_equal(text + counted_to, start - counted_to, 10)
             fits = _add_line(
                 scratch, text, start, end, length, number, offset, UNSURE if unsure & ends & -ends else 0
             )
@@ -173,6 +182,8 @@ def _collect(
 def _end_file(scratch: Record, position: int, unit: int, sure: int, first_line: int, first_byte: int) -> None:
     """Record a file if it has anything. A `sure` of -1 withdraws its lines and leaves it to `Searcher`."""
     close_file(scratch)
+    for index in range(first_line, scratch.line_count):
+        line_at(scratch.lines, index).position = position
     if sure < 0:
         for index in range(first_line, scratch.line_count):
             scratch.unsure_count -= line_at(scratch.lines, index).flags & UNSURE
@@ -214,13 +225,15 @@ def sift(
             at += 1
             if not 0 <= sure < query.enough:
                 continue
+            _fetch_ahead(segments, units, at, stop)
             length, offset, number = _load(segments, unit.segment, unit.block, names, position, scratch)
-            work += max(length, 0) * (1 + query.arm_count // 64)
             if length < 0 or work > TEXT_PER_CALL + TEXT_BYTES:
                 sure = -1
             elif length:
                 last = length - (bytes_at(scratch.text)[length - 1] == 10)
-                if _mark(query, segments, unit, last, scratch) or query.invert:
+                marked, arms_run = _mark(query, segments, unit, last, scratch)
+                work += length * (1 + arms_run // 8)
+                if marked or query.invert:
                     count = _collect(query.invert != 0, keep != 0, length, last, offset, number, scratch)
                     sure = sure + count if count >= 0 else -1
         _end_file(scratch, position, first, sure, first_line, first_byte)
@@ -296,59 +309,3 @@ def widen(
         matches += found.line_count
         _end_file(scratch, found.position, found.unit, sure, first_line, first_byte)
     return 0
-
-
-@kernel
-def _print_number(target: int, number: int) -> int:
-    digits, rest = 1, number
-    while rest >= 10:
-        digits, rest = digits + 1, rest // 10
-    for place in range(digits - 1, -1, -1):
-        bytes_at(target)[place] = 48 + number % 10
-        number //= 10
-    return digits
-
-
-@entry_point
-def render(
-    scratch_address: int,
-    first: int,
-    stop: int,
-    shown_address: int,
-    cut: int,
-    numbered: int,
-    breaks: int,
-    target: int,
-) -> int:
-    """Print the lines from `first` to `stop` as `path:number:text`, and return the length.
-
-    A path is the base of `shown` and then the name less its first `cut` bytes; a negative `cut` omits it.
-    With no `target`, this only gives an upper bound of the length.
-    """
-    scratch, shown = scratch_at(scratch_address, 0), names_at(shown_address, 0)
-    starts, out = words_at(shown.starts), bytes_at(target)
-    used = 0
-    for index in range(first, stop):
-        line = line_at(scratch.lines, index)
-        position = found_at(scratch.found, line.file).position
-        name_length = starts[position + 1] - starts[position] - 1 - cut
-        if not target:
-            used += shown.base_length + name_length + line.end - line.start + 24
-            continue
-        previous = line_at(scratch.lines, max(index - 1, first))
-        if breaks and index > first and (previous.file != line.file or previous.number + 1 != line.number):
-            out[used], out[used + 1], out[used + 2] = 45, 45, 10
-            used += 3
-        separator = 45 if line.flags & CONTEXT else 58
-        if cut >= 0:
-            if shown.base_length:
-                memmove(target + used, shown.base, shown.base_length)
-            memmove(target + used + shown.base_length, shown.text + starts[position] + cut, name_length)
-            used += shown.base_length + name_length + 1
-            out[used - 1] = separator
-        if numbered:
-            used += _print_number(target + used, line.number) + 1
-            out[used - 1] = separator
-        memmove(target + used, scratch.output + line.start, line.end - line.start)
-        used += line.end - line.start
-    return used

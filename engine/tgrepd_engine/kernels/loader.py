@@ -10,7 +10,7 @@ import sys
 import threading
 from collections.abc import Callable
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import llvmlite
 import llvmlite.binding as llvm
@@ -20,7 +20,7 @@ from tgrepd_engine.job import Job
 from tgrepd_protocol.errors import TgrepdError
 
 HERE = os.path.dirname(__file__)
-SOURCES = ("layout", "machine", "disk", "signature", "match", "lines", "compile", "../pattern/plan")
+SOURCES = ("layout", "machine", "disk", "signature", "match", "lines", "render", "compile", "../pattern/plan")
 ARITIES = {
     "stat_files": 7,
     "index_files": 3,
@@ -29,7 +29,7 @@ ARITIES = {
     "build_automata": 2,
     "sift": 8,
     "widen": 6,
-    "render": 8,
+    "render": 7,
 }
 _loading = threading.Lock()
 # At most one, for good: its code is unmapped when it is freed.
@@ -44,13 +44,13 @@ class Kernels:
         self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine())
         self._engine.add_object_file(path)
         self._engine.finalize_object()
+        for name, arity in ARITIES.items():
+            prototype = ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_int64] * arity)
+            setattr(self, name, prototype(self._engine.get_function_address(name)))
 
-    def __getattr__(self, name: str) -> Callable[..., int]:
-        prototype = ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_int64] * ARITIES[name])
-        with _loading:
-            function: Callable[..., int] = prototype(self._engine.get_function_address(name))
-        setattr(self, name, function)
-        return function
+    if TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Callable[..., int]: ...
 
 
 def target_machine() -> Any:

@@ -116,18 +116,34 @@ HASH_LANES = 16
 
 
 @_operation(types.int64, 4)
-def hash_trigrams(builder: Any, address: Any, target: Any, fold: Any, multiplier: Any) -> Any:
-    """Store, in 16 bits each, the rows of the 16 trigrams at `address`. See `signature.row_of`."""
+def hash_grams(builder: Any, address: Any, target: Any, fold: Any, multiplier: Any) -> Any:
+    """Store, in 16 bits each, the rows of 16 trigrams from `address` on, then of as many four-grams.
+
+    This is `signature.row_of`, many at a time.
+    """
     narrow, wide = ir.VectorType(BYTE, HASH_LANES), ir.VectorType(ir.IntType(32), HASH_LANES)
-    gram = _splat(builder, fold, wide)
-    for place in range(3):
-        loaded = builder.zext(_load(builder, builder.add(address, WORD(place)), narrow), wide)
-        gram = builder.or_(gram, builder.shl(loaded, _splat(builder, WORD(8 * place), wide)))
-    product = builder.mul(gram, _splat(builder, multiplier, wide))
-    rows = builder.lshr(product, _splat(builder, WORD(32 - layout.ROW_BITS), wide))
     shorts = ir.VectorType(ir.IntType(16), HASH_LANES)
-    builder.store(builder.trunc(rows, shorts), builder.inttoptr(target, shorts.as_pointer()), align=1)
+    gram = wide(None)
+    for place in range(4):
+        loaded = _load(builder, builder.add(address, WORD(place)), narrow)
+        folded = builder.zext(builder.or_(loaded, _splat(builder, fold, narrow)), wide)
+        gram = builder.or_(gram, builder.shl(folded, _splat(builder, WORD(8 * place), wide)))
+        if place >= 2:
+            product = builder.mul(gram, _splat(builder, multiplier, wide))
+            rows = builder.lshr(product, _splat(builder, WORD(32 - layout.ROW_BITS), wide))
+            where = builder.add(target, WORD(2 * HASH_LANES * (place - 2)))
+            builder.store(builder.trunc(rows, shorts), builder.inttoptr(where, shorts.as_pointer()), align=1)
     return target
+
+
+@_operation(types.int64, 1)
+def _prefetch_line(builder: Any, address: Any) -> Any:
+    number, pointer = ir.IntType(32), BYTE.as_pointer()
+    kind = ir.FunctionType(ir.VoidType(), [pointer, number, number, number])
+    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    # For reading, to be kept close, as data.
+    builder.call(function, [builder.inttoptr(address, pointer), number(0), number(3), number(1)])
+    return address
 
 
 def _c_function(name: str, result: Any, *arguments: Any) -> Any:
@@ -146,6 +162,12 @@ memset = _c_function("memset", int64, int64, int32, int64)
 memchr = _c_function("memchr", int64, int64, int32, int64)
 lz4_pack = _c_function("LZ4_compress_default", int32, int64, int64, int32, int32)
 lz4_unpack = _c_function("LZ4_decompress_safe", int32, int64, int64, int32, int32)
+
+
+@kernel
+def prefetch(address: int, length: int) -> None:
+    for at in range(0, length, LANES):
+        _prefetch_line(address + at)
 
 
 @kernel
@@ -169,11 +191,10 @@ def has_non_ascii(text: int, length: int) -> bool:
 
 
 @kernel
-def count_lines(text: int, length: int) -> int:
-    """The number of line feeds."""
+def count_equal(text: int, length: int, byte: int) -> int:
     count = 0
     for at in range(0, length, LANES):
-        count += count_bits(lanes_equal(text + at, 10) & first_lanes(length - at))
+        count += count_bits(lanes_equal(text + at, byte) & first_lanes(length - at))
     return count
 
 

@@ -9,13 +9,15 @@ from tgrepd_engine.kernels.disk import (
     read_fully,
 )
 from tgrepd_engine.kernels.layout import (
-    BLOCK_BYTES,
+    BLOCK_STEP,
     FIRST_READ,
+    FULL_ROWS,
     HAS_BOM,
     HAS_LATE_NUL,
     HAS_NUL,
     HASHED_ROWS,
     IS_UTF16,
+    LONGEST_BLOCK,
     OR_NEXT,
     REFUSED,
     ROW_BITS,
@@ -31,11 +33,11 @@ from tgrepd_engine.kernels.machine import (
     build_at,
     bytes_at,
     c_close,
-    count_lines,
+    count_equal,
     document_at,
     entry_point,
     has_non_ascii,
-    hash_trigrams,
+    hash_grams,
     ints_at,
     kernel,
     lowest_bit,
@@ -44,26 +46,27 @@ from tgrepd_engine.kernels.machine import (
     memmove,
     memset,
     names_at,
+    prefetch,
     query_at,
     scratch_at,
     segment_at,
-    shorts_at,
     unit_at,
     words_at,
 )
 from tgrepd_engine.pattern.plan import FOLD, HAS_NON_ASCII, HAS_ODD_PARTNER
 
-FOLD_TRIGRAM = FOLD * 0x010101
 MULTIPLIER = 0x9E3779B1
 # Small enough to stay in the second-level cache between being read and being signed.
 READ_BYTES = 128 << 10
 HASH_BATCH = 1024
+# Rows and blocks are read at random, so waiting for memory would otherwise take most of the time.
+ROWS_AHEAD = 3
 
 
 @kernel
 def row_of(gram: int) -> int:
-    if gram >= HAS_NON_ASCII:
-        return HASHED_ROWS + gram - HAS_NON_ASCII
+    if gram <= HAS_ODD_PARTNER:
+        return HASHED_ROWS + gram
     return ((gram * MULTIPLIER) & 0xFFFFFFFF) >> (32 - ROW_BITS)
 
 
@@ -78,34 +81,31 @@ def _has_odd_partner(text: int, length: int) -> bool:
 
 
 @kernel
-def _sign(build: Record, text: int, length: int, bit: int) -> None:
-    """Set one block's bit in the column. Marking bytes first is faster than updating words at random."""
-    seen, hashes, column = bytes_at(build.seen), shorts_at(build.hashes), words_at(build.column)
-    target = build.hashes
-    for start in range(0, length - 2, HASH_BATCH):
-        count = min(HASH_BATCH, length - 2 - start)
+def _see(build: Record, text: int, length: int) -> int:
+    """Add a text's grams to the current block's, and return how many rows that now has."""
+    seen, hashes, target = bytes_at(build.seen), words_at(build.hashes), build.hashes
+    # The last few grams run on past the text's end. They add false candidates, but too few to matter.
+    for start in range(0, length, HASH_BATCH):
+        count = min(HASH_BATCH, length - start)
         for at in range(0, count, HASH_LANES):
-            hash_trigrams(text + start + at, target + 2 * at, FOLD_TRIGRAM, MULTIPLIER)
-        for at in range(count):
-            seen[hashes[at]] = 1
+            hash_grams(text + start + at, target + 4 * at, FOLD, MULTIPLIER)
+        # Storing bytes is faster than setting bits, which would have to load them first.
+        for at in range((2 * count + (-count & (HASH_LANES - 1)) + 3) >> 2):
+            four = hashes[at]
+            seen[four & 0xFFFF] = seen[four >> 16 & 0xFFFF] = seen[four >> 32 & 0xFFFF] = seen[four >> 48] = 1
+    return count_equal(build.seen, HASHED_ROWS, 1)
+
+
+@kernel
+def _sign(build: Record, text: int, length: int, number: int) -> None:
+    """Move what has been seen into a block's signature."""
+    seen, column = bytes_at(build.seen), words_at(build.segment.signatures + 8 * ROWS * (number >> 6))
     if has_non_ascii(text, length):
         seen[row_of(HAS_NON_ASCII)] = 1
         seen[row_of(HAS_ODD_PARTNER)] = _has_odd_partner(text, length)
     for row in range(ROWS):
-        column[row] |= (seen[row] & 1) << bit
+        column[row] |= (seen[row] & 1) << (number & 63)
     memset(build.seen, 0, ROWS)
-
-
-@kernel
-def _store_column(build: Record, word: int) -> None:
-    signatures, column, words = (
-        words_at(build.segment.signatures),
-        words_at(build.column),
-        build.segment.words,
-    )
-    for row in range(ROWS):
-        signatures[row * words + word] = column[row]
-        column[row] = 0
 
 
 @kernel
@@ -123,13 +123,11 @@ def _add_block(build: Record, index: int, text: int, length: int, offset: int, f
     number = segment.block_count
     block = block_at(segment.blocks, number)
     block.document, block.offset, block.length, block.first_line = index, offset, length, first_line
-    _sign(build, text, length, number & 63)
+    _sign(build, text, length, number)
     cached = document.size <= build.largest_packed and not document.flags
     _pack(segment, number, text, length, build.packed_room if cached else 0)
     document.block_count += 1
     segment.block_count = number + 1
-    if number & 63 == 63:
-        _store_column(build, number >> 6)
 
 
 @kernel
@@ -141,9 +139,8 @@ def _index_text(build: Record, index: int, descriptor: int, size: int) -> int:
     scratch = scratch_at(build.scratch, 0)
     text = scratch.text
     document = document_at(build.segment.documents, index)
-    # Equal shares, so that no short block at the end takes a whole signature.
-    shares = max(1, (size + BLOCK_BYTES // 2) // BLOCK_BYTES)
-    offset, held, line = 0, 0, 1
+    # The buffer holds `held` bytes from `offset` on, and the current block has seen `grown` of them.
+    offset, held, grown, line = 0, 0, 0, 1
     while offset + held < size:
         wanted = (
             size if descriptor < 0 else min(max(READ_BYTES, held), size - offset - held, TEXT_BYTES - held)
@@ -165,20 +162,23 @@ def _index_text(build: Record, index: int, descriptor: int, size: int) -> int:
         held += wanted
         scratch.largest_use = max(scratch.largest_use, held)
         start = 0
-        while start < held:
-            share_end = (size + shares - 1) // shares * (document.block_count + 1) - offset
-            cut = max(share_end - 1, start + BLOCK_BYTES // 4)
-            feed = memchr(text + cut, 10, held - cut) if cut < held else 0
+        while grown < held or (start < held and offset + held == size):
+            step_end = grown + BLOCK_STEP - 1
+            feed = memchr(text + step_end, 10, held - step_end) if step_end < held else 0
             if not feed and offset + held < size:
                 break
-            if build.segment.block_count == 64 * build.segment.words:
-                return TOO_RECENT
             end = feed - text + 1 if feed else held
-            _add_block(build, index, text + start, end - start, offset + start, line)
-            line += count_lines(text + start, end - start)
-            start = end
+            full = _see(build, text + grown, end - grown) >= FULL_ROWS or end - start >= LONGEST_BLOCK
+            grown = end
+            # A short remainder is not worth a signature of its own.
+            if offset + end == size or (full and size - offset - end >= BLOCK_STEP):
+                if build.segment.block_count == 64 * build.segment.words:
+                    return TOO_RECENT
+                _add_block(build, index, text + start, end - start, offset + start, line)
+                line += count_equal(text + start, end - start, 10)
+                start = end
         memmove(text, text + start, held - start)
-        offset, held = offset + start, held - start
+        offset, held, grown = offset + start, held - start, grown - start
     return 0
 
 
@@ -207,10 +207,10 @@ def index_files(build_address: int, first: int, count: int) -> int:
                     outcome = _index_text(build, index, descriptor, document.size)
                 c_close(descriptor)
         document.flags |= outcome
+        if outcome:
+            memset(build.seen, 0, ROWS)
         if outcome == IS_UTF16:
             return index
-    if build.segment.block_count & 63:
-        _store_column(build, build.segment.block_count >> 6)
     return count
 
 
@@ -233,7 +233,7 @@ def pack_segment(
         )
         if number == document.first_block:
             close_file(scratch)
-            readable = position >= 0 and document.size <= largest and not document.flags
+            readable = position >= 0 and document.size <= largest
         readable = readable and load_block(segment, number, names, position, scratch)
         _pack(segment_at(target, 0), number, scratch.text, block.length, room if readable else 0)
     close_file(scratch)
@@ -243,7 +243,7 @@ def pack_segment(
 @kernel
 def block_meets(segment: Record, number: int, grams_address: int, arm: Record) -> bool:
     """Whether one block meets one arm's plan."""
-    grams, signatures = ints_at(grams_address), words_at(segment.signatures)
+    grams, signatures = words_at(grams_address), words_at(segment.signatures)
     met = 0
     for at in range(arm.first_gram, arm.first_gram + arm.gram_count):
         met |= signatures[row_of(grams[at] & ~OR_NEXT) * segment.words + (number >> 6)] >> (number & 63) & 1
@@ -259,11 +259,16 @@ def _blocks_meeting(
     segment: Record, grams_address: int, arm: Record, result_address: int, either_address: int
 ) -> bool:
     """The same for all a segment's blocks at once, as a bitmap. False if it is empty."""
-    grams, words = ints_at(grams_address), segment.words
+    grams, words = words_at(grams_address), segment.words
     result, either = words_at(result_address), words_at(either_address)
     memset(result_address, 0xFF, 8 * words)
     memset(either_address, 0, 8 * words)
-    for at in range(arm.first_gram, arm.first_gram + arm.gram_count):
+    stop = arm.first_gram + arm.gram_count
+    fetched = arm.first_gram
+    for at in range(arm.first_gram, stop):
+        while fetched < min(at + ROWS_AHEAD, stop):
+            prefetch(segment.signatures + 8 * words * row_of(grams[fetched] & ~OR_NEXT), min(8 * words, 1024))
+            fetched += 1
         row = words_at(segment.signatures + 8 * words * row_of(grams[at] & ~OR_NEXT))
         if grams[at] & OR_NEXT:
             for word in range(words):

@@ -72,6 +72,10 @@ class Matcher:
                     job.check()
         return spans
 
+    def spans_of_lines(self, lines: list[bytes], job: Job) -> list[list[Span]]:
+        """The spans in each of several lines, which come without their line ends."""
+        return [self.spans(line, 0, len(line), job) for line in lines]
+
     def replacements(
         self, text: bytes, start: int, end: int, template: bytes, job: Job
     ) -> list[tuple[int, int, bytes]]:
@@ -109,6 +113,16 @@ class _LiteralMatcher(Matcher):
             job.expect_slow()
             job.check()
         return at, at + len(needle)
+
+    def spans_of_lines(self, lines: list[bytes], job: Job) -> list[list[Span]]:
+        assert isinstance(self.tree, Literal)
+        needle, length = self.tree.data, len(self.tree.data)
+        return [
+            [(at, at + length)]
+            if 0 <= (at := line.find(needle)) == line.rfind(needle)
+            else self.spans(line, 0, len(line), job)
+            for line in lines
+        ]
 
 
 class _WordSetMatcher(Matcher):

@@ -1,20 +1,19 @@
-"""The trigram plan: what a block's signature must hold for an arm to match in it."""
+"""The plan: which trigrams and four-grams a block's signature must hold for an arm to match in it."""
 
 from functools import lru_cache
-from itertools import product
 
 from tgrepd_engine.pattern.arms import ASCII, LINE_FEED, Arm, Step
 
 # The index sets this bit in every byte, which folds ASCII case, and a few other pairs harmlessly.
 FOLD = 0x20
-# Two facts about a block that are numbered like trigrams.
-HAS_NON_ASCII = 1 << 24
-HAS_ODD_PARTNER = HAS_NON_ASCII + 1
-# A wider choice of trigrams is true of nearly every block.
+# Two facts about a block. No gram has these numbers, since none is so short.
+HAS_NON_ASCII = 0
+HAS_ODD_PARTNER = 1
+# A wider choice of grams is true of nearly every block.
 WIDEST_CLAUSE = 8
 MOST_CLAUSES = 32
 
-# Any one of these trigrams, each packed with its first byte lowest.
+# Any one of these grams, each packed with its first byte lowest.
 Clause = tuple[int, ...]
 
 
@@ -39,27 +38,41 @@ def _folded(step: Step) -> tuple[int, ...]:
 
 
 def _clauses(steps: list[Step]) -> list[Clause]:
-    folded = list(map(_folded, steps))
-    clauses: dict[Clause, None] = {}
-    for at, (first, second, third) in enumerate(zip(folded, folded[1:], folded[2:], strict=False)):
-        width = len(first) * len(second) * len(third)
-        if width == 1:
-            clause: Clause = (first[0] | second[0] << 8 | third[0] << 16,)
-        elif 0 < width <= WIDEST_CLAUSE:
-            clause = tuple(a | b << 8 | c << 16 for a, b, c in product(first, second, third))
+    """The four-grams come first, since they rule out more."""
+    fours: list[Clause] = []
+    threes: list[Clause] = []
+    facts: list[Clause] = []
+    # The grams of one, two and three bytes that end at the step before.
+    one: Clause = ()
+    two = three = one
+    since_odd = 4
+    for step in steps:
+        choices = _folded(step)
+        if len(choices) == len(three) == 1:
+            byte = choices[0]
+            four: Clause = (three[0] | byte << 24,)
+            one, two, three = choices, (one[0] | byte << 8,), (two[0] | byte << 16,)
         else:
-            continue
-        if steps[at].odd or steps[at + 1].odd or steps[at + 2].odd:
-            clause += (HAS_ODD_PARTNER,)
-        clauses[clause] = None
-    if any(not (step.optional or step.accepts & ASCII) for step in steps):
-        clauses[HAS_NON_ASCII,] = None
-    return sorted(clauses, key=len)[:MOST_CLAUSES]
+            four = _longer(three, choices, 24)
+            one, two, three = choices, _longer(one, choices, 8), _longer(two, choices, 16)
+        since_odd = 0 if step.odd else since_odd + 1
+        if four:
+            fours.append(four if since_odd >= 4 else (*four, HAS_ODD_PARTNER))
+        if three:
+            threes.append(three if since_odd >= 3 else (*three, HAS_ODD_PARTNER))
+        if not (step.accepts & ASCII or step.optional):
+            facts = [(HAS_NON_ASCII,)]
+    return list(dict.fromkeys(facts + fours + threes))[:MOST_CLAUSES]
+
+
+def _longer(grams: Clause, choices: Clause, shift: int) -> Clause:
+    if not 0 < len(grams) * len(choices) <= WIDEST_CLAUSE:
+        return ()
+    return tuple([gram | byte << shift for gram in grams for byte in choices])
 
 
 def _clause_text(clause: Clause) -> str:
     names = {HAS_NON_ASCII: "non-ascii", HAS_ODD_PARTNER: "odd-case"}
-    texts = [
-        names.get(gram) or repr(gram.to_bytes(3, "little").replace(b"\x7f", b"_"))[1:] for gram in clause
-    ]
+    spelt = [gram.to_bytes(4, "little").rstrip(b"\0").replace(b"\x7f", b"_") for gram in clause]
+    texts = [names.get(gram) or repr(text)[1:] for gram, text in zip(clause, spelt, strict=True)]
     return texts[0] if len(texts) == 1 else f"({'|'.join(texts)})"

@@ -129,7 +129,7 @@ def test_the_index_narrows_a_search(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "size", [layout.BLOCK_BYTES * 3 // 2, layout.FIRST_READ, 128 << 10, layout.TEXT_BYTES]
+    "size", [layout.BLOCK_STEP, layout.LONGEST_BLOCK, layout.FIRST_READ, 128 << 10, layout.TEXT_BYTES]
 )
 def test_a_needle_at_the_end_of_a_file_just_over_a_threshold(tmp_path, size):
     lines = size // 64
