@@ -17,7 +17,7 @@ from benchmarks.matrix.interfaces import by_command, by_library, by_mcp, by_sock
 from benchmarks.matrix.peers import peers
 from benchmarks.matrix.processes import STATE, TGREPD, TRG, polling, serving
 from benchmarks.matrix.queries import Query
-from benchmarks.matrix.reference import timed_output
+from benchmarks.matrix.reference import PAGE, timed_output
 from tgrepd import Client
 
 _EDITS = "tgrepd-benchmark-edits"
@@ -202,7 +202,9 @@ def cores(bench: Bench) -> None:
 
 
 def _rare_queries(bench: Bench, per_sample: int) -> list[Query]:
-    return bench.ripgrep.literals(bench.sampler.rare_words(per_sample * bench.samples))
+    """A word that is rare in the sample may be common in the tree. These match a page of lines at most."""
+    queries = bench.ripgrep.literals(bench.sampler.rare_words(per_sample * bench.samples))
+    return [query for query in queries if bench.ripgrep.reference(query).total <= PAGE]
 
 
 def _timed_total(client: Client, pattern: str) -> tuple[float, int | None]:

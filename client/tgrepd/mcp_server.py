@@ -1,6 +1,7 @@
 """`tgrepd mcp`: the agent tools over standard input and output."""
 
 import argparse
+import gc
 import os
 import sys
 from importlib.util import find_spec
@@ -8,7 +9,7 @@ from typing import Any
 
 import uvloop
 
-from tgrepd.tools import AsyncToolbox, CallLog, Tool, structured
+from tgrepd.tools import AsyncToolbox, Budget, CallLog, Tool, structured
 from tgrepd_protocol import VERSION
 from tgrepd_protocol.errors import TgrepdError
 
@@ -26,7 +27,13 @@ def main(argv: list[str]) -> int:
         if find_spec("mcp") is None:
             raise TgrepdError("`tgrepd mcp` needs the MCP SDK: pip install 'tgrepd[mcp]'")
         log = CallLog(options.log) if options.log else None
-        tools = AsyncToolbox(options.root, deny=options.deny, confined=not options.no_confine, log=log)
+        tools = AsyncToolbox(
+            options.root,
+            deny=options.deny,
+            confined=not options.no_confine,
+            budget=Budget(meta_bytes=0),
+            log=log,
+        )
     except (TgrepdError, OSError) as error:
         print(f"tgrepd: {error}", file=sys.stderr)
         return 2
@@ -65,6 +72,8 @@ async def serve(tools: AsyncToolbox, cwd: str) -> None:
         return types.CallToolResult(content=[text], is_error=True)
 
     server = Server("tgrepd", version=VERSION, on_list_tools=list_tools, on_call_tool=call_tool)
+    # The SDK has made a great many objects that every full collection would visit again.
+    gc.freeze()
     async with tools, stdio_server() as (incoming, outgoing):
         await server.run(incoming, outgoing, server.create_initialization_options())
 

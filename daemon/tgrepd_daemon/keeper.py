@@ -16,6 +16,7 @@ from tgrepd_daemon.watch import make_watcher
 from tgrepd_daemon.watch.watcher import Place, Watcher
 from tgrepd_engine.job import Job
 from tgrepd_engine.source import Source
+from tgrepd_engine.warm_up import warm_up
 from tgrepd_engine.workspace import IndexSettings, Workspace
 from tgrepd_protocol.errors import Cancelled, TgrepdError
 
@@ -174,6 +175,7 @@ class Keeper:
                 self._log.info("indexed", files=status["num_files"])
                 self._save(watcher)
                 self.building = False
+                warm_up(self._job)
         elif changing:
             return max(DEBOUNCE_SECONDS, (time.monotonic() - began) * REST_WHILE_CHANGING)
         return NEVER if pause is None else pause

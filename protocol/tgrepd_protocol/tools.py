@@ -19,7 +19,7 @@ class Budget(Struct, kw_only=True, frozen=True, omit_defaults=True, forbid_unkno
     paths: Annotated[Positive, Meta(description="Results of a glob")] = 100
     line_bytes: Annotated[Positive, Meta(description="A longer line is clipped around its match")] = 2000
     text_bytes: Annotated[Positive, Meta(description="A page ends once its lines hold this much")] = 524288
-    meta_bytes: Positive = 65536
+    meta_bytes: Annotated[Count, Meta(description="For `meta`; 0 leaves it out")] = 65536
     spill: Annotated[Count, Meta(description="Results to put in `spill` when a page is cut")] = 0
     hint_ms: Annotated[float, Meta(ge=0, description="For the extra searches behind a hint")] = 250
     timeout_ms: Annotated[float, Meta(ge=0)] = 30000

@@ -63,7 +63,7 @@ def usual_blocks(sizes: Array) -> Array:
 
 def most_blocks(sizes: Array) -> Array:
     """There is room here for UTF-16, which can grow by half."""
-    return sizes * 3 // (2 * layout.BLOCK_STEP) + 1
+    return np.asarray(sizes * 3 // (2 * layout.BLOCK_STEP) + 1)
 
 
 def allocate_signatures(words: int) -> Array:

@@ -21,8 +21,7 @@ def preview(row: Row, limit: int) -> str:
     """The line, or `limit` bytes of it that hold the start of its first match."""
     if row.content_b64 is not None:
         return "(line is not valid UTF-8)"
-    line = row.content.encode()
-    if len(line) <= limit:
+    if 4 * len(row.content) <= limit or len(line := row.content.encode()) <= limit:
         return row.content
     low, high = row.spans[0] if row.spans else (0, 0)
     if high <= limit or low == 0:
@@ -71,7 +70,7 @@ def spill_label(kept: int, total: int, noun: str, whole: str) -> str:
     return whole if kept >= total else f"Only the first {kept} of {counted(total, noun)} are"
 
 
-def lines_card(lines: list[Line], total: int, limit: int) -> dict[str, Any]:
+def lines_card(lines: list[Line], total: int, limit: int) -> dict[str, Any] | None:
     def files(kept: int) -> list[dict[str, Any]]:
         return [
             {"path": path, "matches": [{"lineNumber": line.line_number, "line": line.line} for line in group]}
@@ -81,13 +80,13 @@ def lines_card(lines: list[Line], total: int, limit: int) -> dict[str, Any]:
     return _card("matches", "files", files, len(lines), total, limit)
 
 
-def paths_card(paths: list[str], total: int, limit: int) -> dict[str, Any]:
+def paths_card(paths: list[str], total: int, limit: int) -> dict[str, Any] | None:
     return _card("paths", "paths", lambda kept: paths[:kept], len(paths), total, limit)
 
 
 def _card(
     shape: str, key: str, first: Callable[[int], object], shown: int, total: int, limit: int
-) -> dict[str, Any]:
+) -> dict[str, Any] | None:
     """A `SearchMeta` with as many of the shown results as fit in `limit` bytes."""
 
     def card(kept: int) -> dict[str, Any]:
@@ -96,6 +95,8 @@ def _card(
     def size(kept: int) -> int:
         return len(msgspec.json.encode(card(kept)))
 
+    if not limit:
+        return None
     whole = card(shown)
     if len(msgspec.json.encode(whole)) <= limit:
         return whole
@@ -106,7 +107,7 @@ def _card(
 def answer(
     paragraphs: Iterable[str],
     value: msgspec.Struct,
-    meta: dict[str, Any],
+    meta: dict[str, Any] | None,
     caveats: Caveats,
     spill: Spill | None,
     source: Origin,

@@ -45,6 +45,8 @@ class Target:
     def show(self, file: str) -> str:
         """From relative to the root, as results come, to beneath the named path."""
         given, shown = self._prefixes
+        if given == shown:
+            return file
         if file.startswith(given) and not file.startswith("../", len(given)):
             return shown + file[len(given) :]
         beneath = os.path.relpath(os.path.join(self._root, file), os.path.join(self._root, given))
