@@ -85,6 +85,8 @@ class Call:
                 self._withheld.clear()
             else:
                 self._finish(reply)
+                if self.method.is_use:
+                    self.server.pacer.last_quick = time.monotonic()
                 return
         job = PacedJob(self.server.pacer)
         job.started, self.job = self.job.started, job

@@ -16,12 +16,15 @@ _SLICE_SECONDS = 0.005
 _NAP_SECONDS = 0.2
 # More threads awake than this only fight over the interpreter.
 _MAX_AWAKE = 2.0
+_CROWDED_SECONDS = 0.1
 
 
 class Pacer:
     def __init__(self, cores: float) -> None:
         self.awake = min(cores, _MAX_AWAKE)
         self.long_jobs: set[Job] = set()
+        # When a request was last answered on the event loop.
+        self.last_quick = 0.0
 
 
 class PacedJob(Job):
@@ -42,6 +45,11 @@ class PacedJob(Job):
         """The job has been waiting, or is over, and takes no share."""
         self._pacer.long_jobs.discard(self)
         self._awake_since = time.monotonic()
+
+    def share_of(self, cores: int) -> int:
+        """Leave a core to short requests for as long as they keep coming."""
+        crowded = self._pacer.last_quick > max(self.started, time.monotonic() - _CROWDED_SECONDS)
+        return super().share_of(max(1, cores - crowded))
 
     def cancel(self) -> None:
         super().cancel()

@@ -50,5 +50,9 @@ class Job:
         if self.quick:
             raise NotQuick
 
+    def share_of(self, cores: int) -> int:
+        """How many threads may work on this request just now."""
+        return min(self.threads or cores, cores)
+
     def elapsed_ms(self) -> float:
         return (time.monotonic() - self.started) * 1000

@@ -19,6 +19,7 @@ from tgrepd_engine.pattern.matcher import Matcher
 from tgrepd_engine.searcher import Searcher
 from tgrepd_engine.sink import Sink
 from tgrepd_engine.source import WALK_BATCH, Listed, Request, Source
+from tgrepd_engine.text import keeps_ascii
 from tgrepd_protocol.search import Scope, SearchParams
 
 if TYPE_CHECKING:
@@ -57,7 +58,7 @@ def list_files(scope: Scope, source: Source, sink: Sink, job: Job) -> list[bytes
 
 
 def _worth_sifting(first: "Listed | Span", params: SearchParams) -> bool:
-    if params.encoding != "auto" or params.passthru:
+    if not keeps_ascii(params.encoding) or params.passthru:
         return False
     if not isinstance(first, Listed):
         return True

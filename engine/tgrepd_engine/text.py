@@ -35,6 +35,13 @@ def _keep_controls(error: UnicodeError) -> tuple[str, int]:
 codecs.register_error("tgrepd-controls", _keep_controls)
 
 
+def keeps_ascii(label: str) -> bool:
+    """Whether a file of ASCII alone reads the same in this encoding."""
+    sample = b"\x1b$B" + bytes(range(128))
+    new_decoder = find_decoder(label)
+    return new_decoder is None or new_decoder().decode(sample, True) == sample.decode()
+
+
 def find_decoder(label: str) -> NewDecoder | None:
     """The decoder for a WHATWG encoding label; None for `auto` and `none`."""
     if label in ("auto", "none"):

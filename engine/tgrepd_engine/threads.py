@@ -73,14 +73,17 @@ class Pool:
 SEARCHING, INDEXING = Pool(), Pool()
 
 
-def in_order(functions: Iterable[Callable[[], Result]], pool: Pool, threads: int | None) -> Iterator[Result]:
-    threads = min(threads or CORES, CORES)
-    ahead = TASKS_AHEAD * threads if threads == CORES > 1 else threads
+def in_order(
+    functions: Iterable[Callable[[], Result]], pool: Pool, most_threads: Callable[[int], int]
+) -> Iterator[Result]:
+    """`most_threads` says how many of so many cores to use, and may change its mind."""
     remaining = map(Task, functions)
     queued: deque[Task[Result]] = deque()
     try:
         while True:
-            for task in islice(remaining, ahead - len(queued)):
+            threads = most_threads(CORES)
+            ahead = TASKS_AHEAD * threads if threads == CORES > 1 else threads
+            for task in islice(remaining, max(0, ahead - len(queued))):
                 if queued:
                     pool.offer(task)
                 queued.append(task)

@@ -19,5 +19,5 @@ def warm_up(job: Job) -> None:
             case_insensitive=case_insensitive,
         )
         matcher = compile_pattern(params, job)
-        Query(arms_of(matcher.tree), invert=False, enough=None, before=0, after=0)
+        Query(arms_of(matcher.tree))
         matcher.spans_of_lines([b"ascii 1", "naïve 1".encode()], job)

@@ -132,7 +132,7 @@ class Workspace:
             threads = min(self._settings.threads or CORES, CORES)
             tasks = islice(self._indexer.work(start, self._current), SEGMENTS_PER_ROUND * threads)
             worked = False
-            for commit in in_order(tasks, INDEXING, threads):
+            for commit in in_order(tasks, INDEXING, lambda cores: threads):
                 self._update(commit)
                 worked = True
                 job.check()

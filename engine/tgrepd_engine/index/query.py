@@ -16,6 +16,8 @@ from tgrepd_engine.pattern.plan import FOLD, Plan
 
 ARM = struct.Struct("<8q6I")
 PROBE_BITS = 0xFFFFFFFF
+# An offset, under a tie-breaker that sets probes of equal weight far apart, where they tell more.
+OFFSETS = [(offset * 37 % 64) << 32 | offset for offset in range(64)]
 AUTOMATON_BYTES = ctypes.sizeof(layout.Automaton)
 
 # Roughly how many of each byte ten thousand bytes of source hold. Only speed depends on these.
@@ -46,7 +48,7 @@ def _probe(accepts: int) -> int:
     for fold in (0, FOLD):
         low, high = min(byte | fold for byte in members), max(byte | fold for byte in members)
         weight = min(sum(WEIGHTS[byte] for byte in range(256) if low <= byte | fold <= high), ALL_WEIGHTS)
-        options.append(weight << 32 | (high - low) << 24 | low << 16 | fold << 8)
+        options.append(weight << 40 | (high - low) << 24 | low << 16 | fold << 8)
     return min(options)
 
 
@@ -77,8 +79,10 @@ def _best_probes(probes: Sequence[int | None], fixed: Sequence[bool]) -> tuple[i
     start = 0
     while start < len(probes):
         stop = fixed.index(False, start) + 1 if False in fixed[start:] else len(probes)
-        rarest = sorted([probe | offset for offset, probe in enumerate(probes[start:stop]) if probe])[:3]
-        chance = math.prod([probe >> 32 for probe in rarest]) * ALL_WEIGHTS ** (3 - len(rarest))
+        rarest = sorted(
+            [probe | at for at, probe in zip(OFFSETS, probes[start:stop], strict=False) if probe]
+        )[:3]
+        chance = math.prod([probe >> 40 for probe in rarest]) * ALL_WEIGHTS ** (3 - len(rarest))
         if rarest and chance < best[0]:
             best = (chance, -1 if start else 0, rarest)
         start = stop
@@ -89,7 +93,16 @@ def _best_probes(probes: Sequence[int | None], fixed: Sequence[bool]) -> tuple[i
 class Query:
     """Owns the memory behind a `layout.Query`."""
 
-    def __init__(self, arms: list[Arm], *, invert: bool, enough: int | None, before: int, after: int) -> None:
+    def __init__(
+        self,
+        arms: list[Arm],
+        *,
+        invert: bool = False,
+        enough: int | None = None,
+        before: int = 0,
+        after: int = 0,
+        skip_binary: bool = False,
+    ) -> None:
         self.plan = Plan(arms)
         self._grams = array("q")
         step_records: list[bytes] = []
@@ -121,6 +134,7 @@ class Query:
             self._grams.buffer_info()[0],
             any_loose,
             invert,
+            skip_binary,
             unbounded if enough is None else min(enough, unbounded),
             min(before, unbounded),
             min(after, unbounded),

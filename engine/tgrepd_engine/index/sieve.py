@@ -12,7 +12,7 @@ from tgrepd_engine.index.query import Query
 from tgrepd_engine.index.table import Index, Span
 from tgrepd_engine.kernels import layout
 from tgrepd_engine.kernels.loader import kernels
-from tgrepd_engine.pattern.arms import EVERY_LINE, Arm, arms_of
+from tgrepd_engine.pattern.arms import EVERY_LINE, NON_ASCII, Arm, arms_of
 from tgrepd_engine.pattern.matcher import Matcher
 from tgrepd_engine.sink import Need
 from tgrepd_engine.source import Listed, Request, with_slash
@@ -42,12 +42,17 @@ class Sieve:
         self._sink, self._job = request.sink, request.job
         self._context = bool(params.before_context or params.after_context)
         # Where lines cannot be judged alone, the kernels only say which files `Searcher` must read.
-        self._files_only = (
-            matcher.multiline or params.crlf or (self._context and params.max_count is not None)
-        )
+        self._decodes = params.encoding != "auto"
+        by_count = self._context and params.max_count is not None
+        self._files_only = matcher.multiline or params.crlf or by_count or self._decodes
+        # The index holds a binary file only up to its first NUL, which is enough unless more is searched.
+        self._skip_binary = not (params.text or params.binary or self._decodes or self._sink.every_file)
         arms = arms_of(matcher.tree, multiline=matcher.multiline, crlf=params.crlf)
         if len(arms) > QUICK_ARMS:
             self._job.expect_slow()
+        if self._decodes:
+            # Decoding leaves ASCII files as they are, and any other is a candidate.
+            arms.append(Arm([NON_ASCII], True))
         if self._files_only:
             arms = [Arm(EVERY_LINE, True)] if params.invert_match else [Arm(arm.steps, True) for arm in arms]
         self._many_arms = len(arms) > MOST_UNINDEXED_ARMS
@@ -57,6 +62,9 @@ class Sieve:
             enough=1 if self._files_only or self._sink.need is Need.PRESENCE else params.max_count,
             before=params.before_context,
             after=params.after_context,
+            skip_binary=self._skip_binary
+            and all(start.is_directory for start in request.starts)
+            and not self._sink.tallies,
         )
         self._job.plan = self._query.plan
         self._deliveries = Deliveries(params, self._sink, self._job, read_file)
@@ -66,7 +74,7 @@ class Sieve:
         """Returns how many files were in scope."""
         tasks = (task for part in parts for task in self._tasks(part))
         try:
-            for deliveries in in_order(tasks, SEARCHING, self._job.threads):
+            for deliveries in in_order(tasks, SEARCHING, self._job.share_of):
                 for deliver in deliveries:
                     deliver()
                     if self._sink.done:
@@ -99,11 +107,10 @@ class Sieve:
 
     def _candidates(self, span: Span) -> Array:
         """The span's candidate blocks and its files that must be read, in order."""
-        table, params = span.table, self._params
-        # The index holds a binary file only up to its first NUL.
+        table = span.table
         beyond_index = layout.HAS_LATE_NUL if self._matcher.multiline else 0
-        if params.text or params.binary or span.explicit or self._sink.every_file:
-            beyond_index = layout.HAS_NUL
+        if span.explicit or not self._skip_binary:
+            beyond_index = layout.HAS_NUL | layout.HAS_BOM * self._decodes
         unserved = span.unserved(beyond_index)
         units = np.empty(table.index.block_count + len(unserved), UNIT)
         work = np.zeros(67 * table.index.longest_row, np.int64)

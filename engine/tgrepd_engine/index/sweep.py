@@ -25,7 +25,7 @@ def stat_in_parallel(names: Names, low: int, high: int, job: Job, now: int | Non
     )
     statuses = np.empty(high - low, STATUS)
     done = 0
-    for part in in_order(tasks, SEARCHING, job.threads):
+    for part in in_order(tasks, SEARCHING, job.share_of):
         job.check()
         statuses[done : done + len(part)] = part
         done += len(part)

@@ -156,7 +156,7 @@ class Line(Structure):
 
 
 class Query(Structure):
-    _fields_ = _words("arms arm_count automata grams loose invert enough before after")
+    _fields_ = _words("arms arm_count automata grams loose invert skip_binary enough before after")
 
 
 class Scratch(Structure):

@@ -51,25 +51,30 @@ from tgrepd_engine.kernels.signature import block_meets
 # A call returns at the first file boundary after this much text, so that it can be cancelled.
 TEXT_PER_CALL = 8 << 20
 OUTPUT_PER_CALL = 1 << 20
+# In place of a length: by default ripgrep would give up on this file before it searched a line.
+BINARY = -2
 LINE_BYTES, BLOCK_RECORD_BYTES = sizeof(Line), sizeof(Block)
 
 
 @kernel
 def _read_whole(names: Record, position: int, scratch: Record) -> int:
-    """The file's length, or -1 if it is not plain text that fits."""
+    """The file's length if it is plain text that fits, else BINARY or -1."""
     descriptor, _, size = open_file(names, position, scratch.path, 0)
     if descriptor < 0:
         return -1
     text = scratch.text
     # Files in /proc claim to be empty.
     length = read_fully(descriptor, text, min(max(size, 1), FIRST_READ), 0) if size <= TEXT_BYTES else -1
-    if length < 0 or length > size or memchr(text, 0, length):
+    if length < 0 or length > size or byte_order_mark(text, length):
         length = -1
+    elif memchr(text, 0, length):
+        # ripgrep reads three bytes first, and does search a line that ends within them.
+        length = -1 if memchr(text, 10, 3) else BINARY
     elif length < size:
         more = read_fully(descriptor, text + length, size - length, length)
         length = -1 if more < 0 or memchr(text + length, 0, more) else length + more
     c_close(descriptor)
-    return -1 if byte_order_mark(text, length) else length
+    return length
 
 
 @kernel
@@ -227,6 +232,8 @@ def sift(
                 continue
             _fetch_ahead(segments, units, at, stop)
             length, offset, number = _load(segments, unit.segment, unit.block, names, position, scratch)
+            if length == BINARY and query.skip_binary:
+                continue
             if length < 0 or work > TEXT_PER_CALL + TEXT_BYTES:
                 sure = -1
             elif length:

@@ -4,7 +4,9 @@ The invariant: if the pattern matches in a line, some arm matches in that line w
 side. An `exact` arm promises the converse too, so that its lines need no regex engine.
 """
 
+from collections.abc import Iterator
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from tgrepd_engine.pattern.tree import (
@@ -25,6 +27,8 @@ MOST_STEPS = 62
 # Multiplying out alternatives stops here. A flat list of them may be much longer.
 MOST_PRODUCTS = 48
 MOST_ARMS = 8192
+# A multiline arm is split at no more possible line ends than this.
+MOST_BREAKS = 8
 
 
 def _mask(members: bytes | range) -> int:
@@ -73,6 +77,8 @@ def step(
 
 
 BYTE_STEPS = [step(1 << byte, wordlike=bool(WORD >> byte & 1)) for byte in range(256)]
+# Matches in any line that is not ASCII.
+NON_ASCII = step(ANY_BYTE ^ ASCII)
 # Stands for whatever the arm cannot express.
 GAP = step(ANY_BYTE, ANY_BYTE, optional=True)
 
@@ -99,7 +105,7 @@ def arms_of(tree: Node, *, multiline: bool = False, crlf: bool = False) -> list[
         return [Arm([BYTE_STEPS[byte] for byte in tree.data], not (multiline or crlf))]
     drafts = _drafts(tree)
     if multiline:
-        drafts = [Draft(_best_piece(draft.items), exact=False) for draft in drafts]
+        drafts = [Draft(items, exact=False) for draft in drafts for items in _in_one_line(draft.items)]
     return [_finish(draft, crlf) for draft in drafts]
 
 
@@ -164,7 +170,7 @@ def _repeat(drafts: list[Draft], least: int, most: int | None) -> list[Draft]:
         if least == most or (bounded and not one.optional):
             more = [step(one.accepts, one.repeats, True, one.loose)] * ((most or 0) - least)
         else:
-            more = [step(one.accepts, one.accepts | one.repeats, True, one.loose)]
+            more = [_any_number(one)]
         exact = drafts[0].exact and (least == most or most is None or (bounded and not one.optional))
         return [Draft([*[one] * least, *more], exact)]
     if least == most:
@@ -173,16 +179,35 @@ def _repeat(drafts: list[Draft], least: int, most: int | None) -> list[Draft]:
     return _product([*[drafts] * least, optional])
 
 
-def _best_piece(items: list[Step | Look]) -> list[Step | Look]:
-    """Of the stretches that stay within one line, the one with the most telling steps."""
-    pieces: list[list[Step | Look]] = [[]]
-    for item in items:
-        if isinstance(item, Step):
-            if item.accepts & LINE_FEED:
-                pieces.append([])
-            else:
-                pieces[-1].append(item)
-    return max(pieces, key=_telling)
+def _in_one_line(items: list[Step | Look]) -> list[list[Step | Look]]:
+    """Ways for a line to look, one of which holds for a line of any match that may cross line ends.
+
+    That is its first line, its last, or a stretch that cannot hold a line end: whichever tells most.
+    """
+    steps: list[Step | Look] = [item for item in items if isinstance(item, Step)]
+    breaks = [at for at, one in enumerate(steps) if isinstance(one, Step) and one.accepts & LINE_FEED]
+    stretches = [steps[start + 1 : stop] for start, stop in pairwise([-1, *breaks, len(steps)])]
+    choices = [[max(stretches, key=_telling)]]
+    if len(breaks) <= MOST_BREAKS:
+        for order, edge in ((1, Edge.LINE_END), (-1, Edge.LINE_START)):
+            ways = [way[::order] for way in _up_to_a_break(steps[::order], Look(edge))]
+            if all(map(_telling, ways)):
+                choices.insert(0, ways)
+    return max(choices, key=lambda ways: min(map(_telling, ways)))
+
+
+def _up_to_a_break(steps: list[Step | Look], edge: Look) -> Iterator[list[Step | Look]]:
+    """The steps up to each that may be the first to take a line end, then all of them if none must."""
+    for at, one in enumerate(steps):
+        if isinstance(one, Step) and one.accepts & LINE_FEED:
+            yield [*steps[:at], _any_number(one), edge]
+            if one.accepts == LINE_FEED and not one.optional:
+                return
+    yield steps
+
+
+def _any_number(one: Step) -> Step:
+    return step(one.accepts, one.accepts | one.repeats, True, one.loose)
 
 
 def _telling(items: list[Step | Look] | list[Step]) -> int:

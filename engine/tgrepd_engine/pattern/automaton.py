@@ -73,11 +73,8 @@ class Automaton:
             id(look) for looks in outer_looks(tree) for look in looks
         }
         self.piece_size = max(_PIECE_WORK // states, 256)
-        program_type, options, self._unanchored = _engine(len(source) > _SHORT_SOURCE)
-        program = program_type(source.encode(), options)
-        if not program.ok():
-            raise InvalidPattern(f"compiled regex exceeds size limit: {program.error()[:80].decode()}")
-        self._match = program.Match
+        self._source = source
+        self._match, self._unanchored, self._anchored = _compile(source)
 
     def search(self, text: bytes | memoryview, start: int, stop: int, job: Job) -> Span | None:
         """The first match between `start` and `stop`. Assertions see all of `text`."""
@@ -95,6 +92,15 @@ class Automaton:
             job.check()
         found = self._match(self._unanchored, text, start, stop)[0]
         return found if found[0] >= 0 else None
+
+    def end_of_matching_lines(self, text: bytes | memoryview, start: int, stop: int) -> int:
+        """Where the run of whole lines from `start` that each hold a match ends. One call serves them all."""
+        end: int = self._match_lines(self._anchored, text, start, stop)[0][1]
+        return end
+
+    @cached_property
+    def _match_lines(self) -> Any:
+        return _compile(rf"(?:[^\n]*?(?:{self._source})[^\n]*\n)*")[0]
 
     @cached_property
     def _longest(self) -> float:
@@ -210,8 +216,17 @@ def outer_looks(tree: Node) -> tuple[list[Look], list[Look]]:
     return ends
 
 
+def _compile(source: str) -> tuple[Any, Any, Any]:
+    """A program's `Match`, and the values that ask it to search or to match at the start."""
+    program_type, options = _engine(len(source) > _SHORT_SOURCE)
+    program = program_type(source.encode(), options)
+    if not program.ok():
+        raise InvalidPattern(f"compiled regex exceeds size limit: {program.error()[:80].decode()}")
+    return program.Match, program_type.Anchor.UNANCHORED, program_type.Anchor.ANCHOR_START
+
+
 @cache
-def _engine(is_long: bool) -> tuple[Any, Any, Any]:
+def _engine(is_long: bool) -> tuple[Any, Any]:
     """RE2's own class, since the Python wrapper costs more than a short match does."""
     import re2
 
@@ -219,7 +234,7 @@ def _engine(is_long: bool) -> tuple[Any, Any, Any]:
     options.encoding = re2.Options.Encoding.LATIN1
     options.log_errors = False
     options.max_mem = _LONG_MEMORY if is_long else _SHORT_MEMORY
-    return re2._re2.RE2, options, re2._re2.RE2.Anchor.UNANCHORED
+    return re2._re2.RE2, options
 
 
 def _range_count(chars: Chars) -> int:

@@ -17,6 +17,8 @@ _LITERAL_PIECE = 1 << 19
 # Up to this size, testing a slice for ASCII again is cheaper than remembering the answer.
 _SHORT_TEXT = 4096
 _MATCHES_BETWEEN_CHECKS = 256
+# After so many matching lines in a row, RE2 is asked where the run ends instead of for each line.
+_STREAK = 4
 
 
 def compile_pattern(params: SearchParams, job: Job | None = None) -> "Matcher":
@@ -158,6 +160,7 @@ class RegexMatcher(Matcher):
 
     def matching_lines(self, text: bytes, start: int, end: int, job: Job) -> Iterator[Span]:
         piece_size = _SHORT_TEXT
+        streak = 0
         while start < end:
             job.check()
             stop = text.find(b"\n", min(start + piece_size, end - 1), end) + 1 or end
@@ -168,9 +171,16 @@ class RegexMatcher(Matcher):
             view = text if end == len(text) else memoryview(text)[:end]
             while start <= last and (found := automaton.search(view, start, last, job)):
                 line = _line_around(text, found[0], start, stop)
-                if (automaton.exact and not self._checks_every_line) or self._line_matches(text, *line, job):
+                is_sure = automaton.exact and not self._checks_every_line
+                if is_sure or self._line_matches(text, *line, job):
                     yield line
-                start = line[1] + (line[1] == stop)
+                streak = streak + 1 if is_sure and line[0] == start else 0
+                start = line[1]
+                if streak > _STREAK and stop - start <= piece_size and not self.multiline:
+                    run_end = automaton.end_of_matching_lines(view, start, stop)
+                    while start < run_end:
+                        yield start, (start := text.index(b"\n", start) + 1)
+                start += start == stop
             start = stop
 
     def _line_matches(self, text: bytes, start: int, end: int, job: Job) -> bool:

@@ -45,7 +45,7 @@ class Target:
     def show(self, file: str) -> str:
         """From relative to the root, as results come, to beneath the named path."""
         given, shown = self._prefixes
-        if given == shown:
+        if not (given or shown):
             return file
         if file.startswith(given) and not file.startswith("../", len(given)):
             return shown + file[len(given) :]

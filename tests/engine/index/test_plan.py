@@ -52,3 +52,8 @@ def test_common_patterns_need_no_regex_engine(pattern):
 @pytest.mark.parametrize("pattern", ["(ab)+c", r"a\bb", "x{100}", "y" * 100, r"\Bfoo"])
 def test_what_an_arm_cannot_say_is_confirmed(pattern):
     assert not any(arm.exact for arm in arms(pattern))
+
+
+def test_a_multiline_pattern_is_sought_by_its_first_line():
+    first_line, whole = arms(r"abc\s+de", multiline=True)[1:]
+    assert (len(first_line.steps), len(whole.steps)) == (len("abc  $"), len("abc  de"))

@@ -56,7 +56,9 @@ def tree(request, tmp_path_factory):
     return tree if request.param == "pending" else tree.settle()
 
 
-SYNTAX = r"a b k s . \w \W \s \d \b \B ^ $ \< \> [a-c] [^a] [é→] [k→] \p{Cyrillic} (?-u:\xe9) (?-u:\b) \( ;"
+SYNTAX = (
+    r"a b k s . \w \W \s \d \b \B ^ $ \< \> [a-c] [^a] [é→] [k→] \p{Cyrillic} (?-u:\xe9) (?-u:\b) \( ; \n"
+)
 atoms = st.sampled_from([*WORDS, *SYNTAX.split(), " "])
 patterns = st.recursive(
     atoms,
@@ -77,6 +79,7 @@ options = st.lists(
                 for name in ("case_insensitive", "word_boundary", "line_regexp", "invert_match", "count")
             ],
             *[(name, True) for name in ("multiline", "crlf", "text", "files_only", "files_without_match")],
+            ("encoding", "latin1"),
             ("max_count", 2),
             ("before_context", 2),
             ("after_context", 3),
@@ -110,7 +113,7 @@ def one_block_files(tmp_path_factory):
 
 
 @settings(max_examples=300)
-@given(patterns, st.booleans())
+@given(patterns.filter(lambda pattern: r"\n" not in pattern), st.booleans())
 def test_a_block_that_holds_a_match_is_a_candidate(one_block_files, pattern, ignore_case):
     for count in one_block_files.scan(
         pattern, case_insensitive=ignore_case, count=True, max_results=4
@@ -171,3 +174,15 @@ def test_a_quick_job_refuses_a_broad_search(tmp_path):
     assert tree.search("rare", Job(quick=True)).total == 1
     with pytest.raises(NotQuick):
         tree.search("common", Job(quick=True))
+
+
+def test_runs_of_confirmed_lines_end_where_they_should(tmp_path):
+    tree = Indexed(tmp_path, {"a": ("ababc\n" * 9 + "abxc\n") * 3 + "ababc"}).settle()
+    expected = [("a", line) for line in range(1, 32) if line % 10]
+    assert places(tree.search("(ab)+c")) == places(tree.scan("(ab)+c")) == expected
+
+
+def test_unindexed_binary_files_are_judged_as_ripgrep_would(tmp_path):
+    tree = Indexed(tmp_path, {"early": b"x\nz\0", "later": b"x yz\n\0"})
+    assert places(tree.search("x")) == [("early", 1)]
+    assert places(tree.search("x", binary=True)) == [("early", 1), ("later", 1)]
