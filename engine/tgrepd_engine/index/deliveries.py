@@ -122,6 +122,9 @@ class Deliveries:
     def _send_plain(self, span: Span, lines: Array, text: bytes) -> tuple[int, int]:
         """Returns how many lines went, and how many of them are matches."""
         sent = matches = 0
+        group = 1 + self._params.before_context + self._params.after_context
+        if min(len(lines), self._sink.room() * group) > 2 * PLAIN_LINES:
+            self._job.expect_slow()
         while sent < len(lines) and (room := self._sink.room()):
             self._job.check()
             some = lines[sent : sent + (PLAIN_LINES if self._context else min(room, PLAIN_LINES))].tolist()

@@ -8,7 +8,7 @@ from tgrepd_engine.pattern.automaton import Automaton, Span, outer_looks
 from tgrepd_engine.pattern.looks import holds
 from tgrepd_engine.pattern.pike import Pike, Slots
 from tgrepd_engine.pattern.template import expand, parse_template
-from tgrepd_engine.pattern.tree import Literal, Look, Node, descendants
+from tgrepd_engine.pattern.tree import Alternate, Literal, Look, Node, descendants
 from tgrepd_engine.pattern.word_set import WordSet, as_word_set
 from tgrepd_protocol.search import SearchParams
 
@@ -19,6 +19,8 @@ _SHORT_TEXT = 4096
 _MATCHES_BETWEEN_CHECKS = 256
 # After so many matching lines in a row, RE2 is asked where the run ends instead of for each line.
 _STREAK = 4
+_FEW_WORDS = 16
+_SHORT_LINE = 512
 
 
 def compile_pattern(params: SearchParams, job: Job | None = None) -> "Matcher":
@@ -32,6 +34,10 @@ def compile_pattern(params: SearchParams, job: Job | None = None) -> "Matcher":
         return _LiteralMatcher(parsed, params)
     if words := as_word_set(parsed.tree):
         return _WordSetMatcher(parsed, params, words)
+    if type(parsed.tree) is Alternate and len(parsed.tree.nodes) <= _FEW_WORDS:
+        few = [node.data for node in parsed.tree.nodes if type(node) is Literal and node.data]
+        if len(few) == len(parsed.tree.nodes):
+            return _FewWordsMatcher(parsed, params, few)
     return RegexMatcher(parsed, params)
 
 
@@ -232,6 +238,28 @@ class RegexMatcher(Matcher):
         if known[0] is not text:
             known = self._long_text = (text, text.isascii())
         return known[1]
+
+
+class _FewWordsMatcher(RegexMatcher):
+    """`foo|bar`. Finding the spans in a page of lines takes less time than RE2 needs to compile."""
+
+    def __init__(self, parsed: dialect.Parsed, params: SearchParams, words: list[bytes]) -> None:
+        super().__init__(parsed, params)
+        self._words = words
+
+    def spans(self, text: bytes, start: int, end: int, job: Job) -> list[Span]:
+        if end - start > _SHORT_LINE:
+            return super().spans(text, start, end, job)
+        spans: list[Span] = []
+        while True:
+            first = last = end
+            for word in self._words:
+                if 0 <= (at := text.find(word, start, end)) < first:
+                    first, last = at, at + len(word)
+            if first == end:
+                return spans
+            spans.append((first, last))
+            start = last
 
 
 def _line_around(text: bytes, at: int, start: int, end: int) -> Span:
