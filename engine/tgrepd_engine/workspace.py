@@ -17,6 +17,7 @@ import numpy as np
 from tgrepd_engine.index import store
 from tgrepd_engine.index.catalog import LISTED, Catalog
 from tgrepd_engine.index.indexer import Indexer, without_dead_segments
+from tgrepd_engine.index.memory import trim_heap
 from tgrepd_engine.index.survey import Surveyor
 from tgrepd_engine.index.sweep import find_changes
 from tgrepd_engine.index.table import PENDING, Index
@@ -90,6 +91,7 @@ class Workspace:
         with self._lock:
             self._catalog = self._surveyor.refreshed(catalog, self._changed_while_opening, Job())
         self._last_progress = time.monotonic()
+        trim_heap()
 
     def view(self, job: Job) -> Source:
         if self._catalog is None:
@@ -137,6 +139,7 @@ class Workspace:
                 worked = True
                 job.check()
             if self._current().index is not start.index:
+                trim_heap()
                 self._last_progress = time.monotonic()
                 return 0.0
             self._built |= not worked or time.monotonic() - self._last_progress > SETTLING_SECONDS
@@ -165,7 +168,7 @@ class Workspace:
             "num_segments": len(segments),
             "index_bytes": sum(segment.index_bytes for segment in segments),
             "cache_size": sum(segment.cache_bytes for segment in segments),
-            "cache_capacity": self._indexer.budget(catalog).cache_bytes if catalog else 0,
+            "cache_capacity": self._indexer.budget.cache_bytes,
         }
 
     def _current(self) -> Catalog:

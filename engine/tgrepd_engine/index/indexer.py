@@ -44,6 +44,7 @@ class Budget(NamedTuple):
 class Indexer:
     def __init__(self, max_memory: int, max_filesize: int | None, state: bytes | None) -> None:
         self._max_memory, self._max_filesize, self._state = max_memory, max_filesize, state
+        self.budget = Budget(0, 0)
         # No segment may take more than a share of the cap while it is built.
         self._most_blocks = max(8 * SEGMENT_BLOCKS, max_memory // 8 // SIGNATURE_BYTES)
 
@@ -54,14 +55,11 @@ class Indexer:
             searchable if self._max_filesize is None else searchable & (catalog.sizes <= self._max_filesize)
         )
 
-    def pending(self, catalog: Catalog) -> Array:
-        return np.flatnonzero(self.wanted(catalog) & (catalog.documents == PENDING))
-
     def _signature_room(self, entries: int) -> int:
         """All the free memory, unless signatures can go to a file."""
         return self._free(entries) // (2 if self._state else 1)
 
-    def budget(self, catalog: Catalog) -> Budget:
+    def _budget_for(self, catalog: Catalog) -> Budget:
         binary = catalog.index.flags[catalog.documents] & layout.HAS_NUL != 0
         sizes = catalog.sizes[self.wanted(catalog) & ~binary]
         # A file this large is hardly ever text, and must not push everything else out of the cache.
@@ -73,11 +71,13 @@ class Indexer:
 
     def work(self, catalog: Catalog, current: Callable[[], Catalog]) -> Iterator[Callable[[], Commit]]:
         """Tasks that may run side by side: for pending and fragmented files, then for empty caches."""
-        positions = np.union1d(self.pending(catalog), _fragmented(catalog))
+        due = self.wanted(catalog) & (catalog.documents == PENDING)
+        due[_fragmented(catalog)] = True
+        positions = np.flatnonzero(due)
         unfilled = [at for at, segment in enumerate(catalog.index.segments) if segment.packed is None]
         if not len(positions) and not unfilled:
             return
-        budget = self.budget(catalog)
+        budget = self.budget = self._budget_for(catalog)
         # Cache room promised to tasks that are not yet committed.
         promised: dict[object, int] = {}
 
@@ -182,7 +182,8 @@ def _fragmented(catalog: Catalog) -> Array:
     index = catalog.index
     if not index.segments:
         return np.empty(0, np.int64)
-    weights = np.maximum(index.column("block_count"), 1)
+    # By the measure that makes batches, or a merge could come out as small as it went in, for ever.
+    weights = usual_blocks(index.column("size"))
     live = np.add.reduceat(weights * (catalog.table.positions >= 0), index.firsts[:-1])
     chosen = 3 * live < 2 * np.add.reduceat(weights, index.firsts[:-1])
     small = np.flatnonzero((live < SEGMENT_BLOCKS // 4) & ~chosen)

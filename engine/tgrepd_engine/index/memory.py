@@ -68,6 +68,12 @@ def release_after(data: Array, keep: int) -> Array:
     return data[:keep]
 
 
+def trim_heap() -> None:
+    """Give back what glibc keeps of freed memory."""
+    if hasattr(_libc, "malloc_trim"):
+        _libc.malloc_trim(0)
+
+
 def spill(data: Array, directory: bytes) -> Array:
     """A copy that the system can page out. Its file has no name, so nobody can truncate it under us."""
     with tempfile.TemporaryFile(dir=directory) as file:

@@ -25,9 +25,11 @@ class Names:
 
     @classmethod
     def of(cls, base: bytes, paths: list[bytes]) -> "Names":
-        return cls(
-            base, b"\0".join([*paths, b""]), np.cumsum([0, *map(len, paths)]) + np.arange(len(paths) + 1)
-        )
+        return cls.packed(base, b"\0".join([*paths, b""]))
+
+    @classmethod
+    def packed(cls, base: bytes, text: bytes) -> "Names":
+        return cls(base, text, np.append(0, np.flatnonzero(np.frombuffer(text, np.uint8) == 0) + 1))
 
     def __len__(self) -> int:
         return len(self.starts) - 1

@@ -3,6 +3,7 @@
 import os
 import stat
 import time
+from array import array
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 from typing import Any
@@ -171,21 +172,27 @@ class Surveyor:
 
     def _replace(self, catalog: Catalog, targets: list[bytes], reusable: Array, job: Job) -> Catalog:
         began = time.time_ns()
-        entries: list[Entry] = []
-        listed, splices = [], []
+        # Packed as they come: objects for a million entries would take more memory than the index.
+        text, kinds, verdicts = bytearray(), array("B"), array("b")
+        splices = []
         for target in targets:
-            first = len(entries)
+            first = len(kinds)
             pending = self._entry(target)
             while pending:
-                entries.append(entry := pending.pop())
-                if entry[1] and deserves_listing(entry[0], entry[2]):
+                path, is_directory, verdict = pending.pop()
+                kind = UNLISTED if is_directory else FILE
+                if is_directory and deserves_listing(path, verdict):
                     job.check()
-                    if (children := self._children(entry[0])) is not None:
-                        listed.append(len(entries) - 1)
+                    if (children := self._children(path)) is not None:
+                        kind = LISTED
                         pending += reversed(children)
-            splices.append(Splice(*catalog.extent(target), first, len(entries)))
-        names = Names.of(self._source.base, [entry[0] for entry in entries])
-        columns = self._columns(names, entries, listed, stat_in_parallel(names, 0, len(names), job, began))
+                text += path + b"\0"
+                kinds.append(kind)
+                verdicts.append(verdict)
+            splices.append(Splice(*catalog.extent(target), first, len(kinds)))
+        names = Names.packed(self._source.base, bytes(text))
+        statuses = stat_in_parallel(names, 0, len(names), job, began)
+        columns = self._columns(names, np.array(kinds), np.array(verdicts), statuses)
         if len(reusable):
             _adopt(columns, catalog.index.column("key")[reusable], reusable)
         for path in names.at(np.flatnonzero(columns["linked"])):
@@ -197,29 +204,24 @@ class Surveyor:
             complaints=dict(self._complaints),
         )
 
-    def _columns(
-        self, names: Names, entries: list[Entry], listed: list[int], statuses: Array
-    ) -> dict[str, Array]:
+    def _columns(self, names: Names, kinds: Array, verdicts: Array, statuses: Array) -> dict[str, Array]:
         self._surveys += 1
         formats = statuses["mode"] & 0o170000
         # What cannot be examined counts as a file, so that a search reports why it cannot be read.
-        kinds = np.select(
-            [(formats == stat.S_IFREG) | (formats == 0), formats == stat.S_IFLNK], [FILE, LINK], SPECIAL
-        )
-        kinds[[at for at, entry in enumerate(entries) if entry[1]]] = UNLISTED
-        kinds[listed] = LISTED
+        kinds[(kinds == FILE) & (formats == stat.S_IFLNK)] = LINK
+        kinds[(kinds == FILE) & (formats != stat.S_IFREG) & (formats != 0)] = SPECIAL
         depths, initials = names.depths_and_initials()
         values = {
-            "documents": np.full(len(entries), PENDING),
+            "documents": np.full(len(names), PENDING),
             "sizes": statuses["size"],
             "kinds": kinds,
-            "verdicts": [entry[2] for entry in entries],
+            "verdicts": verdicts,
             "visible": initials != HIDDEN_INITIAL,
             "depths": depths,
             "stamps": statuses["stamp"],
             "inodes": statuses["inode"],
             "linked": (statuses["links"] > 1) & (kinds == FILE),
-            "surveys": np.full(len(entries), self._surveys),
+            "surveys": np.full(len(names), self._surveys),
         }
         columns: dict[str, Array] = {name: np.array(values[name], kind) for name, kind in COLUMNS.items()}
         return columns | {"keys": statuses["stamp"] ^ statuses["name_hash"]}

@@ -5,6 +5,7 @@ import time
 import pytest
 
 from support.indexed import Indexed, places
+from tgrepd_engine.index import indexer
 from tgrepd_engine.index.indexer import MOST_SMALL_SEGMENTS
 from tgrepd_engine.job import Job
 
@@ -136,3 +137,13 @@ def test_a_loop_in_an_ignored_directory_is_not_followed(tmp_path):
     (tmp_path / "build/up").symlink_to("..")
     result = tree.search("needle", follow=True, no_ignore=True)
     assert (result.total, [error.file for error in result.errors]) == (4, ["build/up"])
+
+
+def test_full_segments_of_repetitive_text_are_not_merged_for_ever(tmp_path, monkeypatch):
+    """Such text makes few blocks for its size."""
+    monkeypatch.setattr(indexer, "SEGMENT_BLOCKS", 64)
+    tree = Indexed(
+        tmp_path, {f"f{number}": "same line\n" * 16_000 for number in range(2 * MOST_SMALL_SEGMENTS)}
+    )
+    time.sleep(0.05)
+    assert None in [tree.workspace.catch_up(Job()) for _ in range(8)]
