@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 from tgrepd_daemon.connection import Piece
 from tgrepd_daemon.keeper import RootGone
 from tgrepd_daemon.pacing import PacedJob
+from tgrepd_engine.index.memory import trim_heap
 from tgrepd_engine.job import Job, NotQuick
 from tgrepd_engine.source import Source
 from tgrepd_protocol import framing
@@ -27,6 +28,8 @@ ROOT_LOST = "the root is gone"
 # A thread prepares one piece while the loop writes another.
 _PIECES_AHEAD = 2
 _CANCEL_POLL_SECONDS = 0.02
+# A request that takes this long may leave much freed memory behind.
+_HEAVY_MS = 100
 
 
 class Method(NamedTuple):
@@ -102,6 +105,8 @@ class Call:
         reply = self._answer(values)
         job.step_aside()
         self.session.loop.call_soon_threadsafe(self._return_from_thread, reply)
+        if job.elapsed_ms() > _HEAVY_MS:
+            trim_heap()
 
     def _return_from_thread(self, reply: bytes) -> None:
         self.server.workers.ended()

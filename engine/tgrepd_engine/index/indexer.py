@@ -65,7 +65,9 @@ class Indexer:
         # A file this large is hardly ever text, and must not push everything else out of the cache.
         sizes = np.sort(sizes[sizes <= layout.TEXT_BYTES])
         needed = int(usual_blocks(sizes).sum()) * (SIGNATURE_BYTES + 40)
-        cache_bytes = self._free(len(catalog.names)) - min(needed, self._signature_room(len(catalog.names)))
+        needed = min(needed, self._signature_room(len(catalog.names)))
+        held = sum(segment.index_bytes for segment in catalog.index.segments)
+        cache_bytes = max(0, self._free(len(catalog.names)) - max(needed, held))
         fitting = int(sizes.cumsum().searchsorted(cache_bytes / PACKED_SHARE, "right"))
         return Budget(cache_bytes, int(sizes[fitting]) if fitting < len(sizes) else layout.TEXT_BYTES)
 

@@ -7,7 +7,7 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from tgrepd_engine.files.filters import Filters
-from tgrepd_engine.page import Report
+from tgrepd_engine.report import Report
 from tgrepd_engine.source import Source
 from tgrepd_protocol.errors import InvalidInput, TgrepdError
 from tgrepd_protocol.search import FileError, Scope
