@@ -11,7 +11,8 @@ from typing import NamedTuple
 from tgrepd_engine.index.memory import address
 from tgrepd_engine.kernels import layout
 from tgrepd_engine.kernels.loader import kernels
-from tgrepd_engine.pattern.arms import ASCII, CONTINUATIONS, Arm, Step
+from tgrepd_engine.pattern.arms import CONTINUATIONS, Arm, Step
+from tgrepd_engine.pattern.charsets import ASCII
 from tgrepd_engine.pattern.plan import FOLD, Plan
 
 ARM = struct.Struct("<8q6I")

@@ -9,6 +9,7 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
+from tgrepd_engine.pattern.charsets import ANY_BYTE, ASCII, NEWLINE, POSIX, RETURN
 from tgrepd_engine.pattern.tree import (
     Alternate,
     Capture,
@@ -35,13 +36,10 @@ def _mask(members: bytes | range) -> int:
     return sum(1 << byte for byte in set(members))
 
 
-ANY_BYTE = (1 << 256) - 1
-ASCII = (1 << 128) - 1
-LINE_FEED = _mask(b"\n")
-LINE_ENDS = _mask(b"\r\n")
+LINE_ENDS = NEWLINE | RETURN
 LEAD_BYTES = _mask(range(0xC2, 0xF5))
 CONTINUATIONS = _mask(range(0x80, 0xC0))
-WORD = _mask(b"0123456789_abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ")
+WORD = POSIX["word"]
 NOT_WORD = ANY_BYTE ^ WORD
 # The long s and the Kelvin sign: the only letters outside ASCII whose case partners are inside it.
 ODD_PARTNERS = (((0x17F, 0x17F),), ((0x212A, 0x212A),))
@@ -185,7 +183,7 @@ def _in_one_line(items: list[Step | Look]) -> list[list[Step | Look]]:
     That is its first line, its last, or a stretch that cannot hold a line end: whichever tells most.
     """
     steps: list[Step | Look] = [item for item in items if isinstance(item, Step)]
-    breaks = [at for at, one in enumerate(steps) if isinstance(one, Step) and one.accepts & LINE_FEED]
+    breaks = [at for at, one in enumerate(steps) if isinstance(one, Step) and one.accepts & NEWLINE]
     stretches = [steps[start + 1 : stop] for start, stop in pairwise([-1, *breaks, len(steps)])]
     choices = [[max(stretches, key=_telling)]]
     if len(breaks) <= MOST_BREAKS:
@@ -199,9 +197,9 @@ def _in_one_line(items: list[Step | Look]) -> list[list[Step | Look]]:
 def _up_to_a_break(steps: list[Step | Look], edge: Look) -> Iterator[list[Step | Look]]:
     """The steps up to each that may be the first to take a line end, then all of them if none must."""
     for at, one in enumerate(steps):
-        if isinstance(one, Step) and one.accepts & LINE_FEED:
+        if isinstance(one, Step) and one.accepts & NEWLINE:
             yield [*steps[:at], _any_number(one), edge]
-            if one.accepts == LINE_FEED and not one.optional:
+            if one.accepts == NEWLINE and not one.optional:
                 return
     yield steps
 
@@ -225,7 +223,7 @@ def _neighbour(look: Look, beside: Step | Look | None, before: bool, crlf: bool)
     )
     edge = look.edge
     if edge in (line, text, crlf_line):
-        return step(LINE_ENDS if crlf or edge is crlf_line else LINE_FEED), edge is line
+        return step(LINE_ENDS if crlf or edge is crlf_line else NEWLINE), edge is line
     in_word = isinstance(beside, Step) and beside.wordlike and (look.unicode or not beside.loose)
     if edge is half or (edge in (Edge.WORD, word) and in_word):
         return step(NOT_WORD, loose=look.unicode), True
@@ -260,6 +258,6 @@ def _finish(draft: Draft, crlf: bool) -> Arm:
 
 
 def _within_line(one: Step) -> Step:
-    if not one.accepts & LINE_FEED:
+    if not one.accepts & NEWLINE:
         return one
-    return step(one.accepts ^ LINE_FEED, one.repeats & ~LINE_FEED, one.optional, one.loose)
+    return step(one.accepts ^ NEWLINE, one.repeats & ~NEWLINE, one.optional, one.loose)

@@ -57,8 +57,12 @@ class Automaton:
     `exact`: its matches are the tree's. `exact_inside`: they are, if the assertions at the two ends hold.
     """
 
-    def __init__(self, tree: Node, job: Job, *, ascii_only: bool, by_line: bool) -> None:
+    def __init__(
+        self, tree: Node, job: Job, *, ascii_only: bool, by_line: bool, capturing: bool = False
+    ) -> None:
         self._tree = tree
+        # The number of each group, in the order of their opening in the program.
+        self._captures: list[int] | None = [0] if capturing else None
         states = measure.size(tree)
         if states > _QUICK_STATES or "re2" not in sys.modules:
             job.expect_slow()
@@ -92,6 +96,15 @@ class Automaton:
             job.check()
         found = self._match(self._unanchored, text, start, stop)[0]
         return found if found[0] >= 0 else None
+
+    def groups(self, text: bytes | memoryview, span: Span) -> dict[int, int] | None:
+        """Where each group of a known match starts (slot 2n) and ends. None if RE2 cannot tell."""
+        found = self._match(self._anchored, text, *span)
+        # A very large count is spelled out, which repeats the groups inside it.
+        if not self.exact or found[0] != span or len(found) != len(self._captures or ()):
+            return None
+        pairs = zip(self._captures or (), found, strict=True)
+        return {2 * index + side: ends[side] for index, ends in pairs if ends[0] >= 0 for side in (0, 1)}
 
     def end_of_matching_lines(self, text: bytes | memoryview, start: int, stop: int) -> int:
         """Where the run of whole lines from `start` that each hold a match ends. One call serves them all."""
@@ -128,7 +141,10 @@ class Automaton:
         if type(node) is Look:
             return self._look(node, (), ())
         if type(node) is Capture:
-            return self._emit(node.node)
+            if self._captures is None:
+                return self._emit(node.node)
+            self._captures.append(node.index)
+            return f"({self._emit(node.node)})"
         self._loosened.append(node)
         if isinstance(node, Backreference):
             return _byte_class(ANY_BYTE & ~NEWLINE if self._by_line else ANY_BYTE) + "*"

@@ -155,7 +155,7 @@ class RegexMatcher(Matcher):
 
     def __init__(self, parsed: dialect.Parsed, params: SearchParams) -> None:
         super().__init__(parsed, params)
-        self._automata: dict[bool, Automaton] = {}
+        self._automata: dict[tuple[bool, bool], Automaton] = {}
 
     def find(self, text: bytes, start: int, end: int, job: Job) -> Span | None:
         automaton = self._automaton(self._is_ascii(text, start, end), job)
@@ -223,11 +223,19 @@ class RegexMatcher(Matcher):
             found = automaton.search(memoryview(text)[:end], outcome, end, job) if outcome <= end else None
         return None
 
-    def _automaton(self, ascii_only: bool, job: Job) -> Automaton:
-        automaton = self._automata.get(ascii_only)
+    def _groups(self, text: bytes, start: int, span: Span, end: int, job: Job) -> Slots:
+        automaton = self._automaton(self._is_ascii(text, start, end), job, capturing=True)
+        is_short = span[1] - span[0] <= automaton.piece_size
+        slots = automaton.groups(memoryview(text)[:end], span) if is_short else None
+        return slots or super()._groups(text, start, span, end, job)
+
+    def _automaton(self, ascii_only: bool, job: Job, *, capturing: bool = False) -> Automaton:
+        automaton = self._automata.get((ascii_only, capturing))
         if automaton is None:
-            automaton = Automaton(self.tree, job, ascii_only=ascii_only, by_line=not self.multiline)
-            self._automata[ascii_only] = automaton
+            automaton = Automaton(
+                self.tree, job, ascii_only=ascii_only, by_line=not self.multiline, capturing=capturing
+            )
+            self._automata[ascii_only, capturing] = automaton
         return automaton
 
     def _is_ascii(self, text: bytes, start: int, end: int) -> bool:

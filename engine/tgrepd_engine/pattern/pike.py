@@ -1,4 +1,4 @@
-"""A Pike machine: exact and linear, but slow. It settles what RE2 only suspects, and finds groups.
+"""A Pike machine: exact and linear, but slow. It settles what RE2 only suspects.
 
 All ways of matching advance through the text together, in order of preference.
 """

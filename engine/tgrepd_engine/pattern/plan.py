@@ -2,7 +2,8 @@
 
 from functools import lru_cache
 
-from tgrepd_engine.pattern.arms import ASCII, LINE_FEED, Arm, Step
+from tgrepd_engine.pattern.arms import Arm, Step
+from tgrepd_engine.pattern.charsets import ASCII, NEWLINE
 
 # The index sets this bit in every byte, which folds ASCII case, and a few other pairs harmlessly.
 FOLD = 0x20
@@ -32,7 +33,7 @@ class Plan:
 def _folded(step: Step) -> tuple[int, ...]:
     """The folded bytes that a step stands for, if it is exactly one of a few."""
     members = step.accepts & ASCII if step.odd else step.accepts
-    if step.optional or (step.repeats and not step.odd) or members & LINE_FEED or members.bit_count() > 16:
+    if step.optional or (step.repeats and not step.odd) or members & NEWLINE or members.bit_count() > 16:
         return ()
     return tuple(sorted({byte | FOLD for byte in range(256) if members >> byte & 1}))
 
