@@ -41,13 +41,17 @@ class Filters:
     def _unmatched(rules: tuple[Rule, ...]) -> int:
         return IGNORE if rules and any(rule.verdict == INCLUDE for rule in rules) else NO_VERDICT
 
-    def admit(self, listing: Listing, typed: bytes, by_ignore: dict[int, int]) -> list[int]:
-        """The positions in a listing that pass."""
+    def admit(self, listing: Listing, typed: bytes, by_ignore: dict[int, int], nameless: bytes) -> list[int]:
+        """The positions in a listing that pass. To globs, an entry called `nameless` has an empty path."""
         if not (self.globs or self.types or by_ignore) and (self.hidden or b"\0." not in listing.joined):
             return list(range(len(listing.names)))
         by_glob: dict[int, int] = {}
         by_type: dict[int, int] = {}
         judge(self.globs, typed, listing, by_glob)
+        if nameless in listing.names:
+            empty: dict[int, int] = {}
+            judge(self.globs, b"", Listing([b""], [True]), empty)
+            by_glob[listing.names.index(nameless)] = empty.get(0, NO_VERDICT)
         judge(self.types, b"", listing, by_type)
         return [
             position

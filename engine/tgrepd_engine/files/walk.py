@@ -99,7 +99,9 @@ class Walker:
         verdicts.update(dict.fromkeys(self._source.excluded(directory, listing), IGNORE))
         unusable |= self._source.state_among(directory, listing) | self._denied(directory, listing)
         children: list[bytes | Visit] = []
-        for position in self._filters.admit(listing, typed, verdicts):
+        # An absolute path loses the caller's directory, and of that directory's own path nothing is left.
+        nameless = self._cwd.removeprefix(shown) if shown else b""
+        for position in self._filters.admit(listing, typed, verdicts, nameless):
             entry, is_directory = entries[position], listing.is_directory[position]
             if position in unusable or (scope.follow and not self._may_follow(entry, is_directory)):
                 continue

@@ -75,6 +75,12 @@ class View(Source):
         use_ignores = not (scope.no_ignore or (scope.no_ignore_dot and scope.no_ignore_vcs))
         if (
             scope.one_file_system
+            # Globs see an absolute path less the caller's directory, which here is only part of the way.
+            or (
+                start.shown.startswith(b"/")
+                and request.cwd.startswith(start.shown)
+                and (filters.globs or catalog.global_rules)
+            )
             or (scope.ignore_file and not scope.no_ignore_files)
             or (scope.follow and LINK in catalog.kinds[slice(*catalog.extent(path))])
             or (use_ignores and not self._has_same_ignores(catalog, request, typed == (path and path + b"/")))

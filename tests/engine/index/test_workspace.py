@@ -147,3 +147,11 @@ def test_full_segments_of_repetitive_text_are_not_merged_for_ever(tmp_path, monk
     )
     time.sleep(0.05)
     assert None in [tree.workspace.catch_up(Job()) for _ in range(8)]
+
+
+@pytest.mark.parametrize("no_index", [False, True])
+def test_globs_see_absolute_paths_from_the_callers_directory(tmp_path, no_index):
+    tree = Indexed(tmp_path, FILES).settle()
+    scope = {"cwd": "sub", "paths": (str(tmp_path),), "no_index": no_index}
+    assert tree.files(glob=("/b.txt",), **scope) == ["sub/b.txt"]
+    assert tree.files(glob=("!sub",), **scope) == ["a.txt", "sub/b.txt", "sub/deep/c.log"]
