@@ -17,7 +17,7 @@ from tgrepd_daemon.watch.watcher import Place, Watcher
 from tgrepd_engine.job import Job
 from tgrepd_engine.source import Source
 from tgrepd_engine.warm_up import warm_up
-from tgrepd_engine.workspace import IndexSettings, Workspace
+from tgrepd_engine.workspace import IndexSettings
 from tgrepd_protocol.errors import Cancelled, TgrepdError
 
 NEVER = float("inf")
@@ -50,8 +50,7 @@ class Keeper:
         log: FilteringBoundLogger,
     ) -> None:
         # A workspace that is never opened gives scans under the same settings.
-        self._scan = Workspace(root, state, settings, lambda *_: None).view(Job())
-        self._place = Place(self._scan.root, state and os.path.realpath(state), settings, log)
+        self._place = Place(os.path.realpath(root), state and os.path.realpath(state), settings, log)
         self._mode, self._poll_interval, self._log = watch_mode, poll_interval, log
         self._cores = (os.cpu_count() or 1) * max_cpu / 100
         # While it is open, no new directory can be given the root's inode number.
@@ -60,6 +59,8 @@ class Keeper:
         self._changed, self._stopping = threading.Event(), threading.Event()
         self._job = Job()
         self._watcher = make_watcher(watch_mode, self._place, self._note_change)
+        # The view of a workspace that is not yet open scans.
+        self._scan = self._watcher.workspace.view(Job())
         self._ready: Watcher | None = None
         self._thread = threading.Thread(target=self._run, name="keeper", daemon=True)
         self._report: dict[str, Any] = {"last_reconcile": None, "index_error": None, "save_error": None}

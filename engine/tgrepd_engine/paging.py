@@ -13,6 +13,7 @@ from tgrepd_engine.pattern.matcher import Matcher
 from tgrepd_engine.report import Report, readable
 from tgrepd_engine.sink import BinaryMode, Need, PlainLines
 from tgrepd_engine.source import Source, path_order
+from tgrepd_engine.text import LOOK_AHEAD, apply_edits, without_line_end
 from tgrepd_protocol.errors import InvalidInput
 from tgrepd_protocol.search import FileCount, Row, SearchParams
 
@@ -130,7 +131,7 @@ class RowPage(Page):
             return True
         spans = [
             span
-            for span in self._matcher.spans(text, start, min(len(text), end + 128), self._job)
+            for span in self._matcher.spans(text, start, min(len(text), end + LOOK_AHEAD), self._job)
             if span[0] < end
         ]
         first = 0
@@ -188,9 +189,10 @@ class RowPage(Page):
             return
         content = _content(line)
         # Without `crlf`, a carriage return is part of the line that the pattern sees.
-        seen = content if params.crlf else line.removesuffix(b"\n")
+        seen = without_line_end(line, params.crlf)
         if params.replace is not None and spans is None:
-            content, spans = self._replaced(seen, len(content), os.fsencode(params.replace))
+            edits = self._matcher.replacements(seen, 0, len(seen), os.fsencode(params.replace), self._job)
+            content, spans = apply_edits(seen[: max(len(content), edits[-1][1] if edits else 0)], edits)
         elif spans is None:
             spans = self._matcher.spans(seen, 0, len(seen), self._job)
             if spans and spans[-1][1] > len(content):
@@ -200,14 +202,6 @@ class RowPage(Page):
                 self._add("match", number, content[low:high], [(0, high - low)])
         else:
             self._add("match", number, content, spans)
-
-    def _replaced(self, line: bytes, width: int, template: bytes) -> tuple[bytes, list[tuple[int, int]]]:
-        content, spans, copied = bytearray(), [], 0
-        for low, high, replacement in self._matcher.replacements(line, 0, len(line), template, self._job):
-            content += line[copied:low] + replacement
-            spans.append((len(content) - len(replacement), len(content)))
-            copied = high
-        return bytes(content + line[copied:width]), spans
 
     def _add(
         self, kind: Literal["match", "context"], number: int, content: bytes, spans: list[tuple[int, int]]
@@ -287,4 +281,4 @@ def _lines(text: bytes) -> list[bytes]:
 
 
 def _content(line: bytes) -> bytes:
-    return line[:-2] if line.endswith(b"\r\n") else line.removesuffix(b"\n")
+    return without_line_end(line, crlf=True)

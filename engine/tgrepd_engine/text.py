@@ -8,6 +8,10 @@ from tgrepd_engine.files.ignore import describe
 from tgrepd_protocol.errors import InvalidInput
 
 Span = tuple[int, int]
+Edit = tuple[int, int, bytes]
+
+# How far past its last line ripgrep lets a multiline match look, when it finds that match again.
+LOOK_AHEAD = 128
 NewDecoder = Callable[[], codecs.IncrementalDecoder]
 
 UTF16_MARKS = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
@@ -119,3 +123,16 @@ def each_line(text: bytes, start: int, end: int) -> Iterator[Span]:
         line_end = text.find(b"\n", start, end) + 1 or end
         yield start, line_end
         start = line_end
+
+
+def apply_edits(text: bytes, edits: list[Edit]) -> tuple[bytes, list[Span]]:
+    """The text after the edits, and where the replacements stand in it."""
+    result = bytearray()
+    spans = []
+    copied = 0
+    for left, right, new in edits:
+        result += text[copied:left]
+        spans.append((len(result), len(result) + len(new)))
+        result += new
+        copied = right
+    return bytes(result) + text[copied:], spans

@@ -12,12 +12,7 @@ from tgrepd_engine.command.output import Output
 from tgrepd_engine.job import Job
 from tgrepd_engine.pattern.matcher import Matcher
 from tgrepd_engine.sink import BinaryMode, Sink
-from tgrepd_engine.text import Span, without_line_end
-
-Edit = tuple[int, int, bytes]
-
-# How far past its last line ripgrep lets a multiline match look, when it finds that match again.
-LOOK_AHEAD = 128
+from tgrepd_engine.text import LOOK_AHEAD, Edit, Span, without_line_end
 
 
 class Stats(Struct):

@@ -3,11 +3,11 @@
 from tgrepd_engine.command.line_text import LineText, Shown, overlapping, starting_within
 from tgrepd_engine.command.options import Options
 from tgrepd_engine.command.output import Output
-from tgrepd_engine.command.printer import Edit, Printer, numbered_lines
+from tgrepd_engine.command.printer import Printer, numbered_lines
 from tgrepd_engine.job import Job
 from tgrepd_engine.pattern.matcher import Matcher
 from tgrepd_engine.sink import Layout, Need
-from tgrepd_engine.text import Span
+from tgrepd_engine.text import apply_edits
 
 BINARY_NOTICES = {
     "quit": b'WARNING: stopped searching binary file after match (found "\\0" byte around offset %d)\n',
@@ -98,7 +98,7 @@ class StandardPrinter(Printer):
             return Shown(text[start:end], [], is_context)
         if self.template is None:
             return Shown(text[start:end], self.spans(text, start, end), is_context)
-        return Shown(*_replaced(text[start:end], self.edits(text, start, end, self.template)), is_context)
+        return Shown(*apply_edits(text[start:end], self.edits(text, start, end, self.template)), is_context)
 
     def _print_line(self, shown: Shown, number: int, offset: int) -> None:
         line, spans, is_context = shown
@@ -165,16 +165,3 @@ def _has_plain_layout(options: Options) -> bool:
         or options.crlf
         or options.passthru
     )
-
-
-def _replaced(text: bytes, edits: list[Edit]) -> tuple[bytes, list[Span]]:
-    """The text after the edits, and where the replacements stand in it."""
-    result = bytearray()
-    spans = []
-    copied = 0
-    for left, right, new in edits:
-        result += text[copied:left]
-        spans.append((len(result), len(result) + len(new)))
-        result += new
-        copied = right
-    return bytes(result) + text[copied:], spans
