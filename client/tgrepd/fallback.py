@@ -14,13 +14,23 @@ from tgrepd_protocol.search import parse_params
 from tgrepd_protocol.settings import Settings, load_settings
 
 
+def check_index_path(path: str) -> None:
+    """A scan leaves out the state directory, so it refuses the ones that a daemon would."""
+    from tgrepd_daemon.state import require_dedicated
+
+    require_dedicated(path)
+
+
 def source_options(root: str, settings: Settings) -> dict[str, Any]:
     """The settings that change an answer, so that a scan agrees with the daemon that they would start."""
+    state = settings.state_directory(root)
+    if settings.index_path:
+        check_index_path(state)
     return {
         "exclude": settings.exclude,
         "max_filesize": settings.max_filesize_bytes(),
         "no_ignore": settings.no_ignore,
-        "state": os.fsencode(settings.state_directory(root)),
+        "state": os.fsencode(state),
     }
 
 

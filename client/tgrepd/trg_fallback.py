@@ -3,7 +3,7 @@
 import os
 from collections import deque
 
-from tgrepd.fallback import source_options
+from tgrepd.fallback import check_index_path, source_options
 from tgrepd.spawn import start_in_background
 from tgrepd.trg import Invocation, write_all
 from tgrepd_engine.command.options import Options
@@ -54,6 +54,7 @@ class _StartingSource(Source):
         options = []
         if isinstance(scope, Options) and scope.index_path:
             self._state = os.path.realpath(os.fsencode(scope.index_path))
+            check_index_path(os.fsdecode(self._state))
             options.append(f"--index-path={os.fsdecode(self._state)}")
         request = super().resolve(scope, sink, job)
         in_root = any((start.real + b"/").startswith(self.base) for start in request.starts)

@@ -6,7 +6,7 @@ import socket
 import time
 from contextlib import suppress
 
-from tgrepd_daemon.state import Directory
+from tgrepd_daemon.state import Directory, require_dedicated
 from tgrepd_protocol import PROTOCOL, VERSION
 from tgrepd_protocol.discovery import RECORD, SOCKET, make_spare_parent, spare_directory, trusted_sockets
 from tgrepd_protocol.errors import InvalidInput, TgrepdError
@@ -84,6 +84,7 @@ class Presence:
         if self._settings.index_path:
             if os.path.commonpath([os.path.realpath(path), self.root]) == os.path.realpath(path):
                 raise InvalidInput(f"--index-path {path} holds the workspace; name a directory of its own")
+            require_dedicated(path)
             os.makedirs(os.path.dirname(path), 0o700, exist_ok=True)
             self.state = self._lock(path)
             self.state.hide_from_git()
