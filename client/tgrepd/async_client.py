@@ -6,7 +6,7 @@ import socket
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Self
 
-from tgrepd.calls import USE_A_SCAN, BaseClient, Status, check_retry, decode_reply, encode_call
+from tgrepd.calls import FIRST_READ, LATER_READS, USE_A_SCAN, BaseClient, Status, decode_reply, encode_call
 from tgrepd.link import QUIET_SECONDS, require_alive
 from tgrepd_engine.job import Job
 from tgrepd_protocol.errors import Unavailable
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 
 # Each call in progress has a connection, so that a large answer delays no other. Further calls wait.
 MAX_CALLS = 32
-_READ_BYTES = 1 << 18
 
 
 async def _until_readable(connection: socket.socket) -> None:
@@ -40,18 +39,17 @@ async def _exchange(connection: socket.socket, request: bytes) -> bytes:
     parts: list[bytes] = []
     while not parts or not parts[-1].endswith(b"\n"):
         await _until_readable(connection)
-        parts.append(connection.recv(_READ_BYTES))
+        parts.append(connection.recv(LATER_READS if parts else FIRST_READ))
         if not parts[-1]:
             raise ConnectionResetError("the daemon closed the connection")
     return b"".join(parts)
 
 
-class AsyncClient(BaseClient):
+class AsyncClient(BaseClient[socket.socket]):
     """`Client` for asyncio. Cancelling a call stops its work, in the daemon or in the scan."""
 
     def __init__(self, root: str | os.PathLike[str] | None = None, *, autostart: bool | None = None) -> None:
         super().__init__(root, autostart=autostart)
-        self._idle: list[socket.socket] = []
         self._slots = asyncio.Semaphore(MAX_CALLS)
 
     async def search(self, pattern: str | None = None, **options: Any) -> SearchResult:
@@ -90,16 +88,10 @@ class AsyncClient(BaseClient):
 
     async def _ask(self, method: str, request: bytes) -> Any:
         while True:
-            is_fresh = not self._idle
-            connection = await asyncio.to_thread(self._open, method) if is_fresh else self._idle.pop()
-            try:
-                result = decode_reply(method, await _exchange(connection, request))
-            except BaseException as error:
-                connection.close()  # Which also stops the work.
-                check_retry(error, is_fresh=is_fresh)
-            else:
-                self._idle.append(connection)
-                return result
+            kept = self._kept_connection()
+            connection = kept or await asyncio.to_thread(self._open, method)
+            with self._attempt(connection, was_kept=kept is not None):
+                return decode_reply(method, await _exchange(connection, request))
 
     def _open(self, method: str) -> socket.socket:
         connection = socket.socket(fileno=self._connect(method).detach())
@@ -108,8 +100,7 @@ class AsyncClient(BaseClient):
 
     async def close(self) -> None:
         """The daemon stays, and the client can still be used."""
-        while self._idle:
-            self._idle.pop().close()
+        self._close_idle()
 
     async def __aenter__(self) -> Self:
         return self

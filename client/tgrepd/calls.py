@@ -1,11 +1,12 @@
-"""What the blocking and the asyncio client share: the workspace, the encoding of calls, and when to scan."""
+"""What the blocking and the asyncio client share: the workspace, the encoding of calls, and when to retry."""
 
 import logging
 import os
 from _socket import socket
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from functools import cache
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import msgspec
 
@@ -26,6 +27,11 @@ from tgrepd_protocol.search import IGNORE_ENVIRONMENT, SearchResult
 
 # After these, the daemon's answer is replaced by a scan.
 USE_A_SCAN = (Unavailable, OutsideRoot)
+# Most replies are short, and a larger buffer would be mapped and unmapped for each.
+FIRST_READ = 1 << 16
+LATER_READS = 1 << 20
+
+Connection = TypeVar("Connection", bound=socket)
 
 
 class Status(dict[str, Any]):
@@ -38,7 +44,7 @@ class Status(dict[str, Any]):
             raise AttributeError(name) from None
 
 
-class BaseClient:
+class BaseClient(Generic[Connection]):
     def __init__(self, root: str | os.PathLike[str] | None = None, *, autostart: bool | None = None) -> None:
         """Without a `root`, the workspace around the current directory. `autostart` overrides the setting."""
         if root is None and (root := find_workspace(os.getcwd())) is None:
@@ -48,6 +54,36 @@ class BaseClient:
             raise NotFound(f"{self.root} is not a directory")
         self._autostart = autostart
         self._env = {name: os.environ[name] for name in IGNORE_ENVIRONMENT if name in os.environ}
+        self._idle: list[Connection] = []
+        self._pid = os.getpid()
+
+    def _kept_connection(self) -> Connection | None:
+        if self._pid != os.getpid():
+            self._close_idle()  # After a fork, the parent still uses these connections.
+            self._pid = os.getpid()
+        try:
+            return self._idle.pop()
+        except IndexError:
+            return None
+
+    def _close_idle(self) -> None:
+        idle, self._idle = self._idle, []
+        for connection in idle:
+            connection.close()
+
+    @contextmanager
+    def _attempt(self, connection: Connection, *, was_kept: bool) -> Iterator[None]:
+        """Swallows the error of a kept connection that outlived its daemon, since another is worth a try."""
+        try:
+            yield
+        except BaseException as error:
+            connection.close()  # Which also stops the work.
+            if not isinstance(error, OSError | Unavailable):
+                raise
+            if not was_kept or isinstance(error, TimeoutError):
+                raise Unavailable(f"the daemon did not answer: {error}") from None
+        else:
+            self._idle.append(connection)
 
     def _may_start(self) -> bool:
         from tgrepd_protocol.settings import load_settings
@@ -90,14 +126,6 @@ def encode_call(method: str, params: Mapping[str, Any], request_id: int) -> byte
     if len(line) > MAX_REQUEST_BYTES:
         raise InvalidRequest(f"the request is longer than {MAX_REQUEST_BYTES} bytes")
     return line
-
-
-def check_retry(error: BaseException, *, is_fresh: bool) -> None:
-    """Raise, unless a kept connection outlived its daemon and another is worth a try."""
-    if not isinstance(error, OSError | Unavailable):
-        raise error
-    if is_fresh or isinstance(error, TimeoutError):
-        raise Unavailable(f"the daemon did not answer: {error}") from None
 
 
 @cache

@@ -1,11 +1,10 @@
 """The blocking client."""
 
-import os
 from _socket import socket
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Self
 
-from tgrepd.calls import USE_A_SCAN, BaseClient, Status, check_retry, decode_reply, encode_call
+from tgrepd.calls import FIRST_READ, LATER_READS, USE_A_SCAN, BaseClient, Status, decode_reply, encode_call
 from tgrepd.link import receive
 from tgrepd_engine.job import Job
 from tgrepd_protocol.errors import Unavailable
@@ -15,29 +14,21 @@ from tgrepd_protocol.search import FilesResult, SearchResult
 if TYPE_CHECKING:
     from tgrepd_protocol.tools import ToolResult
 
-_FIRST_READ = 1 << 16
-_LATER_READS = 1 << 20
-
 
 def exchange(connection: socket, request: bytes) -> bytes:
     """Send one line and read one. Raises OSError if the daemon is gone or frozen."""
     connection.sendall(request)
-    parts = [receive(connection, _FIRST_READ)]
+    parts = [receive(connection, FIRST_READ)]
     while not parts[-1].endswith(b"\n"):
-        parts.append(receive(connection, _LATER_READS))
+        parts.append(receive(connection, LATER_READS))
     return b"".join(parts)
 
 
-class Client(BaseClient):
+class Client(BaseClient[socket]):
     """Searches a workspace through its daemon, and by scanning whenever that cannot answer.
 
     Threads may share one: each call in progress has a connection of its own.
     """
-
-    def __init__(self, root: str | os.PathLike[str] | None = None, *, autostart: bool | None = None) -> None:
-        super().__init__(root, autostart=autostart)
-        self._idle: list[socket] = []
-        self._pid = os.getpid()
 
     def search(self, pattern: str | None = None, **options: Any) -> SearchResult:
         result: SearchResult = self.call("search", {"pattern": pattern, "env": self._env, **options})
@@ -80,28 +71,15 @@ class Client(BaseClient):
         return self._scan(method, params, Job())
 
     def _ask(self, method: str, request: bytes) -> Any:
-        if self._pid != os.getpid():
-            self.close()  # After a fork, the parent still uses these connections.
-            self._pid = os.getpid()
         while True:
-            try:
-                connection, is_fresh = self._idle.pop(), False
-            except IndexError:
-                connection, is_fresh = self._connect(method), True
-            try:
-                result = decode_reply(method, exchange(connection, request))
-            except BaseException as error:
-                connection.close()  # Which also stops the work.
-                check_retry(error, is_fresh=is_fresh)
-            else:
-                self._idle.append(connection)
-                return result
+            kept = self._kept_connection()
+            connection = kept or self._connect(method)
+            with self._attempt(connection, was_kept=kept is not None):
+                return decode_reply(method, exchange(connection, request))
 
     def close(self) -> None:
         """The daemon stays, and the client can still be used."""
-        idle, self._idle = self._idle, []
-        for connection in idle:
-            connection.close()
+        self._close_idle()
 
     def __enter__(self) -> Self:
         return self
