@@ -22,7 +22,9 @@ export function apply(ctx, config) {
     // A value that another plugin has replaced, perhaps to redact it, must not get our text.
     const answerFor = (args, value) => {
       const answer = answers.get(args);
-      return answer?.json === JSON.stringify(value) ? answer : undefined;
+      // The text and the card are asked for with one frozen copy, so it is compared once.
+      if (answer && answer.copy !== value && answer.json === JSON.stringify(value)) answer.copy = value;
+      return answer?.copy === value ? answer : undefined;
     };
     return {
       ...stock,
