@@ -4,6 +4,8 @@ import argparse
 import gc
 import os
 import sys
+from collections.abc import Awaitable, Callable
+from contextvars import ContextVar
 from importlib.util import find_spec
 from typing import Any
 
@@ -12,6 +14,9 @@ import uvloop
 from tgrepd.tools import AsyncToolbox, Budget, CallLog, Tool, structured
 from tgrepd_protocol import VERSION
 from tgrepd_protocol.errors import TgrepdError
+
+# The structured content of the request that this task is answering.
+_structured: ContextVar[dict[str, Any]] = ContextVar("structured")
 
 
 def main(argv: list[str]) -> int:
@@ -44,7 +49,8 @@ def main(argv: list[str]) -> int:
 async def serve(tools: AsyncToolbox, cwd: str) -> None:
     from mcp import types
     from mcp.server.lowlevel import Server
-    from mcp.server.stdio import stdio_server
+
+    from tgrepd.mcp_stdio import transport
 
     async def list_tools(context: object, params: object) -> types.ListToolsResult:
         read_only = types.ToolAnnotations(
@@ -66,24 +72,36 @@ async def serve(tools: AsyncToolbox, cwd: str) -> None:
     async def call_tool(context: object, params: types.CallToolRequestParams) -> types.CallToolResult:
         result = await tools.call(params.name, params.arguments or {}, cwd)
         if result.outcome == "ok":
-            text = types.TextContent(text=result.text)
-            return types.CallToolResult(content=[text], structured_content=structured(result))
+            _structured.set(structured(result))
+            return types.CallToolResult(content=[types.TextContent(text=result.text)])
         text = types.TextContent(text=f"Error ({result.outcome}): {result.text}")
         return types.CallToolResult(content=[text], is_error=True)
 
     server = Server("tgrepd", version=VERSION, on_list_tools=list_tools, on_call_tool=call_tool)
+    # In place of the SDK's tracing, which has no exporter in this process.
+    server.middleware[:] = [_add_structured_content]
     # The SDK has made a great many objects that every full collection would visit again.
     gc.freeze()
-    async with tools, stdio_server() as (incoming, outgoing):
+    async with tools, transport() as (incoming, outgoing):
         await server.run(incoming, outgoing, server.create_initialization_options())
+
+
+async def _add_structured_content(ctx: Any, call_next: Callable[[Any], Awaitable[Any]]) -> Any:
+    """The rows are plain JSON already. In a handler's result, the SDK would copy each of them twice."""
+    reply = await call_next(ctx)
+    content = _structured.get(None)
+    return reply if content is None else {**reply, "structuredContent": content}
 
 
 def _shallow_output_schema(tool: Tool) -> dict[str, Any]:
     """Rows are described in words: a client that validated each would spend longer than the search."""
     schema = tool.output_schema
-    for field in schema["properties"].values():
+    for name, field in schema["properties"].items():
         if columns := field.get("items", {}).get("properties"):
             del field["items"]
-            described = ", ".join(f"{name} ({column['type']})" for name, column in columns.items())
+            described = ", ".join(f"{key} ({column['type']})" for key, column in columns.items())
             field["description"] = f"Objects with {described}"
+        elif name in ("files", "paths"):
+            del field["items"]
+            field["description"] = "Paths (string)"
     return schema

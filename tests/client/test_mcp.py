@@ -3,6 +3,10 @@
 import asyncio
 import json
 import os
+import pty
+import socket
+import subprocess
+import tty
 
 import pytest
 from mcp import Client, StdioServerParameters
@@ -10,6 +14,10 @@ from mcp import Client, StdioServerParameters
 from support.daemons import TGREPD, run, status_of, wait_indexed, wait_until
 
 MATCH = {"path": "src/a.py", "lineNumber": 1, "line": "needle 1"}
+HELLO = (
+    b'{"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": {"protocolVersion": "2025-06-18", '
+    b'"capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}}\n'
+)
 
 
 @pytest.fixture
@@ -54,6 +62,7 @@ async def test_tools_are_read_only_and_structured(root, daemons):
     assert [(result.is_error, result.content[0].text.partition(":")[0]) for result in failures] == [
         (True, f"Error ({outcome})") for outcome in ("denied", "denied", "not-found", "invalid-input")
     ]
+    assert [result.structured_content for result in failures] == [None] * 4
     wait_until(lambda: sum(entry["event"] == "tool" for entry in daemon.log()) == 6, "the daemon's log")
 
 
@@ -91,6 +100,56 @@ async def test_it_outlives_the_daemons_idle_exit(root, daemons):
         await asyncio.to_thread(wait_indexed, root)
     assert before.structured_content == after.structured_content == {"matches": [MATCH]}
     assert status_of(root)["pid"] != first.pid
+
+
+async def test_calls_at_once_get_their_own_answers_however_long(root):
+    words = ["alpha", "béta", "gamma"]
+    for word in words:
+        (root / word).write_text(f"{word} {'x' * 1000}\n" * 250, encoding="utf-8")
+    # Each request and each reply is larger than a pipe holds.
+    async with connect(root) as client:
+        calls = [client.call_tool("grep", {"pattern": f"(?x){word}{' ' * 100_000}"}) for word in words]
+        results = await asyncio.gather(*calls)
+    for word, result in zip(words, results, strict=True):
+        assert [match["path"] for match in result.structured_content["matches"]] == [word] * 250
+
+
+def socket_ends():
+    return [end.detach() for end in socket.socketpair()]
+
+
+def terminal_ends():
+    ours, theirs = pty.openpty()
+    tty.setraw(theirs)
+    return ours, theirs
+
+
+@pytest.mark.parametrize("make_ends", [socket_ends, terminal_ends])
+def test_stdio_may_be_one_socket_or_a_terminal(root, make_ends):
+    ours, theirs = make_ends()
+    with (
+        open(ours, "rb") as replies,
+        subprocess.Popen([*TGREPD, "mcp", root], stdin=theirs, stdout=theirs) as server,
+    ):
+        os.close(theirs)
+        try:
+            os.write(ours, b"\xff is no message\n" + HELLO)
+            assert json.loads(replies.readline())["result"]["serverInfo"]["name"] == "tgrepd"
+        finally:
+            server.terminate()
+
+
+def test_stdio_may_be_files(root, tmp_path):
+    (tmp_path / "in").write_bytes(HELLO)
+    with open(tmp_path / "in") as stdin, open(tmp_path / "out", "w") as stdout:
+        subprocess.run([*TGREPD, "mcp", root], stdin=stdin, stdout=stdout, check=True, timeout=120)
+    assert json.loads((tmp_path / "out").read_text())["result"]["serverInfo"]["name"] == "tgrepd"
+
+
+def test_it_ends_with_its_input(root):
+    ended = run(TGREPD, "mcp", root, input=HELLO)
+    assert (ended.returncode, ended.stderr) == (0, b"")
+    assert json.loads(ended.stdout)["id"] == 0
 
 
 def test_a_bad_start_names_its_cause(tmp_path):
