@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from benchmarks.matrix.results import Cell, Results, targets
+from benchmarks.matrix.results import Cell, Figure, Results, targets
 
 _COLORS = {"socket": "#1f6feb", "trg": "#d1700f"}
 _ROW, _LABELS, _DECADE, _TOP = 26, 170, 95, 56
@@ -39,8 +39,7 @@ def markdown(results: Results) -> str:
 
     figures = [headline(cell) for cell in results.cells if f"{cell.interface}: {cell.queries}" in goals]
     figures += [
-        [figure.name, f"{number(figure.value)} {figure.unit}", *verdict(figure.name, figure.value)]
-        for figure in results.figures
+        [figure.name, _amount(figure), *verdict(figure.name, figure.value)] for figure in results.figures
     ]
     checked = sum(len(cell.ours) for cell in results.cells if not cell.is_peer)
     parts = [
@@ -54,20 +53,28 @@ def markdown(results: Results) -> str:
     return "\n\n".join(filter(None, parts))
 
 
+def _amount(figure: Figure) -> str:
+    """A figure without a unit is a count."""
+    return f"{number(figure.value)} {figure.unit}" if figure.unit else f"{figure.value:,.0f}"
+
+
 def _matrix(cells: list[Cell]) -> str:
     """A row for each class. A cell is milliseconds, and how many times faster than ripgrep that is."""
     interfaces = list(dict.fromkeys(cell.interface for cell in cells))
-    rows: dict[str, list[str]] = {}
-    for cell in cells:
-        ours, ripgrep = cell.times()
-        name = f"`{cell.queries}`" if cell.queries.startswith("-") or "*" in cell.queries else cell.queries
-        start = [f"{name} ({cell.statistic} of {len(cell.ours)})", number(ripgrep * 1000)]
-        row = rows.setdefault(cell.queries, start + [""] * len(interfaces))
-        differing = f", {len(cell.wrong)} differ" if cell.wrong else ""
-        row[2 + interfaces.index(cell.interface)] = (
-            f"{number(ours * 1000)} ({number(cell.ratio())}x{differing})"
-        )
-    return table(["Milliseconds (times faster)", "ripgrep", *interfaces], list(rows.values())) if rows else ""
+    rows = []
+    for queries in dict.fromkeys(cell.queries for cell in cells):
+        row = {cell.interface: cell for cell in cells if cell.queries == queries}
+        fullest = max(row.values(), key=lambda cell: len(cell.ours))
+        name = f"`{queries}`" if queries.startswith("-") or "*" in queries else queries
+        start = [f"{name} ({fullest.statistic} of {len(fullest.ours)})", number(fullest.times()[1] * 1000)]
+        rows.append(start + [_entry(row[each], fullest) if each in row else "" for each in interfaces])
+    return table(["Milliseconds (times faster)", "ripgrep", *interfaces], rows) if rows else ""
+
+
+def _entry(cell: Cell, fullest: Cell) -> str:
+    fewer = f", first {len(cell.ours)}" if len(cell.ours) < len(fullest.ours) else ""
+    differing = f", {len(cell.wrong)} differ" if cell.wrong else ""
+    return f"{number(cell.times()[0] * 1000)} ({number(cell.ratio())}x{fewer}{differing})"
 
 
 def chart(results: Results) -> str:

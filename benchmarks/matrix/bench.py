@@ -25,11 +25,19 @@ class Bench:
     samples: int
     fff: str | None
 
-    def measure(self, interface: str, ask: Ask, *names: str, is_peer: bool = False) -> None:
+    @property
+    def few(self) -> int:
+        """How many queries of a class a slow column takes."""
+        return 5 * self.samples
+
+    def measure(
+        self, interface: str, ask: Ask, *names: str, first: int | None = None, is_peer: bool = False
+    ) -> list[Cell]:
         """A cell for each named class, or each chosen one. ripgrep runs just before a query's first use."""
+        cells = []
         for name in names or self.chosen:
             cell = Cell(interface, name, [], [], [], is_peer)
-            for query in self.classes.get(name, ()):
+            for query in self.classes.get(name, [])[:first]:
                 reference = self.ripgrep.reference(query)
                 seconds, agrees = ask(query, reference)
                 cell.ours.append(seconds)
@@ -38,8 +46,10 @@ class Bench:
                     cell.wrong.append(_shown(query))
                     self.require(is_peer, f"{interface}: {_shown(query)}")
             if cell.ours:
+                cells.append(cell)
                 self.results.cells.append(cell)
                 print(f"  {interface}: {name}: {cell.ratio():.1f}x", file=sys.stderr)
+        return cells
 
     def time(self, ask: Ask, query: Query) -> float:
         """One checked answer, outside any cell."""

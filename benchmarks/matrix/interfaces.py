@@ -2,7 +2,6 @@
 
 import base64
 import json
-import os
 import subprocess
 import time
 from collections.abc import Callable, Iterator
@@ -10,7 +9,6 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from benchmarks.matrix.processes import TGREPD, running
 from benchmarks.matrix.queries import Query
 from benchmarks.matrix.reference import PAGE, Answer, Reference, in_path_order, output_lines, timed_output
 from tgrepd import Client
@@ -62,33 +60,6 @@ def by_command(command: list[str], root: Path, *, sorts: bool = True) -> Ask:
         return seconds, reference.agrees_with(Answer(seconds, lines if sorts else in_path_order(lines)))
 
     return ask
-
-
-@contextmanager
-def by_mcp(root: Path) -> Iterator[Ask]:
-    """The `grep` tool. It clips lines and may end a page early, so places and the total are checked."""
-
-    def ask(query: Query, reference: Reference) -> tuple[float, bool]:
-        arguments = {"pattern": query.patterns[0], "path": query.path, "include": query.glob}
-        options = {**arguments, "context": query.context, "case_insensitive": "-i" in query.switches}
-        params = {"name": "grep", "arguments": {name: value for name, value in options.items() if value}}
-        seconds, reply = converse(
-            server, {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}
-        )
-        value = reply["result"].get("structuredContent", {"matches": [], "total": -1})
-        places = [b"%s\0%d:" % (os.fsencode(row["path"]), row["lineNumber"]) for row in value["matches"]]
-        is_whole = value.get("total", len(places)) == reference.total and bool(places) == bool(
-            reference.total
-        )
-        return seconds, is_whole and places == reference.matched_places()[: len(places)]
-
-    with running([*TGREPD, "mcp", str(root)], root, subprocess.PIPE) as server:
-        client = {"name": "benchmark", "version": "1"}
-        hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}
-        converse(server, {"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": hello})
-        initialized = {"jsonrpc": "2.0", "method": "notifications/initialized"}
-        converse(server, initialized, {"jsonrpc": "2.0", "id": 0, "method": "tools/list"})
-        yield ask
 
 
 def converse(process: "subprocess.Popen[bytes]", *messages: object) -> tuple[float, Any]:

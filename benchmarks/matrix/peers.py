@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 from benchmarks.matrix.bench import Bench
-from benchmarks.matrix.interfaces import by_command, converse
+from benchmarks.matrix.interfaces import Ask, by_command, converse
 from benchmarks.matrix.processes import borrowed, disk_megabytes, polling, private_megabytes, running
 from benchmarks.matrix.queries import Query
 from benchmarks.matrix.reference import PAGE, Reference, timed_output
@@ -18,11 +18,15 @@ def peers(bench: Bench) -> None:
     if shutil.which("glep"):
         with borrowed(bench.root, ".glep"):
             _index(bench, "glep")
-            bench.measure("glep", by_command(["glep"], bench.root, sorts=False), *_CLASSES, is_peer=True)
+            _measure(bench, "glep", by_command(["glep"], bench.root, sorts=False))
     if shutil.which("tgrep"):
         _tgrep(bench)
     if bench.fff:
         _fff(bench, bench.fff)
+
+
+def _measure(bench: Bench, tool: str, ask: Ask) -> None:
+    bench.measure(tool, ask, *_CLASSES, first=bench.few, is_peer=True)
 
 
 def _index(bench: Bench, tool: str) -> None:
@@ -37,7 +41,7 @@ def _tgrep(bench: Bench) -> None:
             for _ in polling("tgrep's server"):
                 if (bench.root / ".tgrep/serve.json").exists() or server.poll() is not None:
                     break
-            bench.measure("tgrep", by_command(["tgrep"], bench.root, sorts=False), *_CLASSES, is_peer=True)
+            _measure(bench, "tgrep", by_command(["tgrep"], bench.root, sorts=False))
             bench.figure("tgrep: private memory", private_megabytes(server.pid), "MB")
 
 
@@ -53,5 +57,5 @@ def _fff(bench: Bench, prefix: str) -> None:
     with running(command, bench.root, subprocess.PIPE) as node:
         converse(node)
         bench.duration("fff: build", time.perf_counter() - started)
-        bench.measure("fff", ask, *_CLASSES, is_peer=True)
+        _measure(bench, "fff", ask)
         bench.figure("fff: private memory", private_megabytes(node.pid), "MB")

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from tgrepd import Client
 from tgrepd.link import connect
+from tgrepd.spawn import wait_out_start
 
 TGREPD = [sys.executable, "-P", "-m", "tgrepd"]
 TRG = [str(Path(sys.executable).with_name("trg"))]
@@ -73,6 +74,33 @@ def running(
             yield process
         finally:
             process.terminate()
+
+
+@contextmanager
+def left_to_autostart(root: Path) -> Iterator[None]:
+    """Removes the index. Afterwards stops the daemon that a search has started, and outwaits its compiler."""
+    shutil.rmtree(root / STATE, ignore_errors=True)
+    try:
+        yield
+    finally:
+        wait_out_start(str(root))
+        with Client(root, autostart=False) as client:
+            status = client.status()
+        subprocess.run([*TGREPD, "stop", str(root)], check=True, stdout=subprocess.DEVNULL)
+        for _ in polling("the daemon to exit"):
+            if not (status.running and _is_session_alive(status.pid)):
+                break
+    if not status.running:
+        raise SystemExit("the search did not start a daemon")
+
+
+def _is_session_alive(leader: int) -> bool:
+    for stat in Path("/proc").glob("[0-9]*/stat"):
+        with suppress(OSError):
+            state, _parent, _group, session, *_ = stat.read_bytes().rpartition(b")")[2].split()
+            if int(session) == leader and state != b"Z":
+                return True
+    return False
 
 
 class Daemon:

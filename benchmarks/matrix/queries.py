@@ -73,6 +73,12 @@ class Query:
         }
         return {name: value for name, value in options.items() if value}
 
+    def tool_arguments(self) -> dict[str, Any]:
+        """For the `grep` tool."""
+        arguments = {"pattern": self.patterns[0], "path": self.path, "include": self.glob}
+        arguments |= {"context": self.context, "case_insensitive": "-i" in self.switches}
+        return {name: value for name, value in arguments.items() if value}
+
 
 def list_files(root: Path) -> list[str]:
     listing = subprocess.check_output(["rg", "--no-config", "--files", "--null"], cwd=root)
@@ -102,13 +108,13 @@ class Sampler:
 
     def classes(self, samples: int) -> dict[str, list[Query]]:
         """The headline classes get more than `samples` queries, and the heaviest get fewer."""
-        few = max(samples // 3, 1)
+        few, many = max(samples // 3, 1), 25 * samples // 3
         makers: dict[str, tuple[int, Callable[[], Query]]] = {
-            "identifiers": (10 * samples, lambda: Query((self._identifier(),))),
-            "agent mix": (10 * samples, self._agent_query),
-            "alternations": (3 * samples, lambda: Query((self._alternation(),))),
-            "a.*b": (3 * samples, lambda: Query((self._pair(".*", same_line=True),))),
-            "-i": (3 * samples, lambda: Query((self._identifier().lower(),), ("-i",))),
+            "identifiers": (100 * samples // 3, lambda: Query((self._identifier(),))),
+            "agent mix": (20 * samples, self._agent_query),
+            "alternations": (many, lambda: Query((self._alternation(),))),
+            "a.*b": (many, lambda: Query((self._pair(".*", same_line=True),))),
+            "-i": (many, lambda: Query((self._identifier().lower(),), ("-i",))),
             "rare": (samples, lambda: Query((self.rare_word(),))),
             "common": (samples, lambda: Query((self._common_word(),))),
             "absent": (samples, lambda: Query((f"{self._identifier()}_{self._rng.getrandbits(24):x}",))),
@@ -126,11 +132,10 @@ class Sampler:
             "2,000 fixed strings": (few, lambda: Query(tuple(self.rare_words(2000)), ("-F",))),
         }
         drawn = {name: [make() for _ in range(count)] for name, (count, make) in makers.items()}
-        no_literal = self._rng.sample(_NO_LITERAL, min(samples, len(_NO_LITERAL)))
         million = min(self._lines_with, key=lambda word: abs(self._lines_with[word] * self._scale - _MILLION))
         listing = Query((), mode="listing")
         return drawn | {
-            "no literal": [Query((pattern,)) for pattern in no_literal],
+            "no literal": [Query((pattern,)) for pattern in _NO_LITERAL],
             "broad": [Query((pattern,)) for pattern in _BROAD],
             "a million matches": [Query((million,))],
             "most lines": [Query(("[a-z]",), path=self._large_directory())],

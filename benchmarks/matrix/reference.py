@@ -1,11 +1,14 @@
 """ripgrep's time and answer, from one run, and the check of another tool's answer against it."""
 
+import os
 import re
 import subprocess
 import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
+
+import ahocorasick
 
 from benchmarks.matrix.queries import Query
 
@@ -70,9 +73,11 @@ class Reference:
             and page == [line.removesuffix(b"\r") for line in answer.lines[: len(page)]]
         )
 
-    def matched_places(self) -> list[bytes]:
-        """The path and line number of each match on the first page."""
-        return [match[0] for line in self.page if (match := _MATCH.match(line))][:PAGE]
+    def starts_with(self, places: list[tuple[str, int]], total: int) -> bool:
+        """Checks the `grep` tool's paths and line numbers. It clips lines, and may end a page early."""
+        expected = [match[0] for line in self.page if (match := _MATCH.match(line))]
+        shown = [b"%s\0%d:" % (os.fsencode(path), number) for path, number in places]
+        return total == self.total and bool(shown) == bool(total) and shown == expected[: len(shown)]
 
 
 class Ripgrep:
@@ -87,12 +92,18 @@ class Ripgrep:
 
     def literals(self, words: list[str]) -> list[Query]:
         """A query for each word. One run gives all their answers, so their times mean nothing."""
-        _, lines = self._run(Query(tuple(words), ("-F",)))
-        contents = [line.partition(b"\0")[2].partition(b":")[2] for line in lines]
+        held: dict[str, list[bytes]] = {word: [] for word in words}
+        finder = ahocorasick.Automaton()
+        for word in words:
+            finder.add_word(word, word)
+        finder.make_automaton()
+        for line in self._run(Query(tuple(words), ("-F",)))[1]:
+            content = line.partition(b"\0")[2].partition(b":")[2].decode(errors="replace")
+            for word in {word for _, word in finder.iter(content)}:
+                held[word].append(line)
         queries = [Query((word,), ("-F",)) for word in words]
-        for word, query in zip(map(str.encode, words), queries, strict=True):
-            held = [line for line, content in zip(lines, contents, strict=True) if word in content]
-            self._known[query] = Reference.of(0.0, held, query)
+        for query in queries:
+            self._known[query] = Reference.of(0.0, held[query.patterns[0]], query)
         return queries
 
     def _run(self, query: Query) -> tuple[float, list[bytes]]:

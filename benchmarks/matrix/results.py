@@ -59,6 +59,7 @@ _SMALL_TARGETS = {
     "library: agent mix": _at_least(10),
     "trg beyond Python's start": _at_most(5),
     "private memory when idle": _at_most(120),
+    "compilations that ended before that search did": _at_most(0),
 }
 _LINUX_TARGETS = {
     "socket: identifiers": _at_least(1000),
@@ -70,6 +71,9 @@ _LINUX_TARGETS = {
     "trg: list": _at_least(25),
     "trg: broad": _at_least(4),
     "sweep mode: identifiers": _at_least(1),
+    "harness: identifiers, against its stock grep": _at_least(30),
+    "MCP by the SDK's client, beyond the library": _at_most(3),
+    "compilations that ended before that search did": _at_most(0),
     "the worst class over the socket": _at_least(0.5),
     "build, against ripgrep": _at_most(8),
     "first search, against ripgrep": _at_most(6),

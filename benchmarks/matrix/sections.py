@@ -2,26 +2,29 @@
 
 import os
 import shutil
-import subprocess
 import sys
 import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from itertools import cycle
 from pathlib import Path
 from statistics import median, quantiles
 
 from benchmarks.matrix import processes
+from benchmarks.matrix.agents import harness, mcp
 from benchmarks.matrix.bench import Bench
-from benchmarks.matrix.interfaces import by_command, by_library, by_mcp, by_socket
+from benchmarks.matrix.first_searches import cold, installed
+from benchmarks.matrix.interfaces import by_command, by_library, by_socket
 from benchmarks.matrix.peers import peers
-from benchmarks.matrix.processes import STATE, TGREPD, TRG, polling, serving
+from benchmarks.matrix.processes import STATE, TRG, polling, serving
 from benchmarks.matrix.queries import Query
 from benchmarks.matrix.reference import PAGE, timed_output
 from tgrepd import Client
 
 _EDITS = "tgrepd-benchmark-edits"
 _CLIENTS = 8
+_DRAWS_OF_RARE_WORDS = 3
 
 
 def build(bench: Bench) -> None:
@@ -50,30 +53,6 @@ def build(bench: Bench) -> None:
     bench.duration("restart to an indexed answer", seconds)
 
 
-def cold(bench: Bench) -> None:
-    """`trg` with no daemon and no index, then more searches while the index is being built."""
-    first, *others = bench.classes["identifiers"][:6]
-    for query in (first, *others):
-        bench.ripgrep.reference(query)
-    shutil.rmtree(bench.root / STATE, ignore_errors=True)
-    during = []
-    with Client(bench.root, autostart=True) as client:
-        try:
-            seconds = bench.time(by_command(["env", "TGREPD_AUTOSTART=1", *TRG], bench.root), first)
-            for query in others:
-                if client.status().indexing:
-                    during.append(bench.time(by_command(TRG, bench.root), query))
-        finally:
-            pid = client.status().pid
-            subprocess.run([*TGREPD, "stop", str(bench.root)], check=True, stdout=subprocess.DEVNULL)
-    for _ in polling("the daemon to exit"):
-        if not processes.private_megabytes(pid):
-            break
-    bench.duration("first search", seconds)
-    if during:
-        bench.duration("a search during the build", median(during))
-
-
 def socket(bench: Bench) -> None:
     with serving(bench.root) as daemon, by_socket(bench.root) as ask:
         bench.measure("socket", ask)
@@ -84,7 +63,7 @@ def socket(bench: Bench) -> None:
 
 def library(bench: Bench) -> None:
     with serving(bench.root), by_library(bench.root) as ask:
-        bench.measure("library", ask, "identifiers", "agent mix", "list")
+        bench.measure("library", ask, "identifiers", "agent mix", "alternations", "a.*b", "-i", "list")
 
 
 def trg(bench: Bench) -> None:
@@ -94,24 +73,19 @@ def trg(bench: Bench) -> None:
         bench.figure("private memory after the matrix by trg", processes.private_megabytes(daemon.pid), "MB")
         extra = [
             bench.time(ask, query) - timed_output([sys.executable, "-c", "pass"], bench.root)[0]
-            for query in _rare_queries(bench, 10)
+            for query in _rare_queries(bench, 10 * bench.samples)
         ]
     bench.figure("trg beyond Python's start", median(extra) * 1000, "ms")
 
 
-def mcp(bench: Bench) -> None:
-    with serving(bench.root), by_mcp(bench.root) as ask:
-        bench.measure("MCP", ask, "identifiers", "agent mix")
-
-
 def sweep(bench: Bench) -> None:
     with serving(bench.root, "--watch-mode", "sweep"), by_socket(bench.root) as ask:
-        bench.measure("sweep mode", ask, "identifiers", "subdirectory")
+        bench.measure("sweep mode", ask, "identifiers", "subdirectory", first=bench.few)
 
 
 def edits(bench: Bench) -> None:
     """Append to a copy of one of the tree's files and search for the addition; then ordinary searches."""
-    queries = _rare_queries(bench, 20)
+    queries = _rare_queries(bench, 20 * bench.samples)
     original = bench.root / (bench.classes["one file"][0].path or "")
     edited, ordinary = [], []
     with processes.borrowed(bench.root, _EDITS):
@@ -147,7 +121,7 @@ def idle(bench: Bench) -> None:
 
 def load(bench: Bench) -> None:
     """Rare queries from one client, from eight, and from one while another runs full scans."""
-    queries = _rare_queries(bench, 200)
+    queries = _rare_queries(bench, 3 * 170 * bench.samples)
     alone, together, beside = queries[0::3], queries[1::3], queries[2::3]
     scans = bench.classes["no literal"]
     for query in scans:
@@ -163,8 +137,11 @@ def load(bench: Bench) -> None:
         return seconds
 
     def scanner() -> None:
-        while not finished.is_set():
-            client(scans)
+        with by_socket(bench.root) as ask:
+            for query in cycle(scans):
+                if finished.is_set():
+                    return
+                bench.time(ask, query)
 
     def record(name: str, seconds: list[float]) -> None:
         bench.figure(f"rare queries {name}, median", median(seconds) * 1000, "ms")
@@ -182,29 +159,42 @@ def load(bench: Bench) -> None:
         finally:
             finished.set()
         scanning.result()
+    bench.figure("rare queries behind each of those", len(beside), "")
 
 
 def cores(bench: Bench) -> None:
     if len(os.sched_getaffinity(0)) < 2:
         print("  skipped: this needs two cores", file=sys.stderr)
         return
-    builds, searches = [], []
-    for count in (1, 2):
-        shutil.rmtree(bench.root / STATE, ignore_errors=True)
-        started = time.perf_counter()
-        with serving(bench.root, cores=count, settled=False) as daemon, by_socket(bench.root) as ask:
-            daemon.wait_indexed()
-            builds.append(time.perf_counter() - started)
-            daemon.settle()
-            searches.append(sum(bench.time(ask, query) for query in bench.classes["broad"]))
-    bench.figure("two cores against one: build", builds[0] / builds[1], "x")
-    bench.figure("two cores against one: broad queries", searches[0] / searches[1], "x")
+    # The two alternate, so that a slow spell of the machine falls on both.
+    pairs = [(_on_cores(bench, 1), _on_cores(bench, 2)) for _ in range(bench.samples)]
+    for name in ("build", "broad queries"):
+        bench.figure(
+            f"two cores against one: {name}", median(one[name] / two[name] for one, two in pairs), "x"
+        )
 
 
-def _rare_queries(bench: Bench, per_sample: int) -> list[Query]:
-    """A word that is rare in the sample may be common in the tree. These match a page of lines at most."""
-    queries = bench.ripgrep.literals(bench.sampler.rare_words(per_sample * bench.samples))
-    return [query for query in queries if bench.ripgrep.reference(query).total <= PAGE]
+def _on_cores(bench: Bench, count: int) -> dict[str, float]:
+    shutil.rmtree(bench.root / STATE, ignore_errors=True)
+    started = time.perf_counter()
+    with serving(bench.root, cores=count, settled=False) as daemon, by_socket(bench.root) as ask:
+        daemon.wait_indexed()
+        seconds = time.perf_counter() - started
+        daemon.settle()
+        searches = sum(bench.time(ask, query) for query in bench.classes["broad"])
+    return {"build": seconds, "broad queries": searches}
+
+
+def _rare_queries(bench: Bench, count: int) -> list[Query]:
+    """Each matches a page of lines at most. A small tree may have fewer than `count`."""
+    rare: dict[Query, None] = {}
+    for _ in range(_DRAWS_OF_RARE_WORDS):
+        # A word that is rare in the sample may be common in the tree.
+        drawn = bench.ripgrep.literals(bench.sampler.rare_words(count * 3 // 2))
+        rare |= dict.fromkeys(query for query in drawn if bench.ripgrep.reference(query).total <= PAGE)
+        if len(rare) >= count:
+            break
+    return list(rare)[:count]
 
 
 def _timed_total(client: Client, pattern: str) -> tuple[float, int | None]:
@@ -213,7 +203,8 @@ def _timed_total(client: Client, pattern: str) -> tuple[float, int | None]:
     return time.perf_counter() - started, total
 
 
+_BY_INTERFACE = (socket, library, trg, mcp, harness)
 SECTIONS: dict[str, Callable[[Bench], None]] = {
     section.__name__: section
-    for section in (build, socket, library, trg, mcp, sweep, edits, idle, load, cores, cold, peers)
+    for section in (build, *_BY_INTERFACE, sweep, edits, idle, load, cores, cold, installed, peers)
 }

@@ -32,11 +32,35 @@ def test_the_check(lines, total, agrees):
     assert reference.agrees_with(Answer(1.0, lines, total)) is agrees
 
 
+@pytest.mark.parametrize(
+    ("places", "total", "agrees"),
+    [
+        ([("a/b", 1), ("a/b", 2), ("a.c", 1)], 3, True),
+        ([("a/b", 1)], 3, True),
+        ([("a/b", 1)], 1, False),
+        ([("a/b", 2)], 3, False),
+        ([], 3, False),
+    ],
+)
+def test_the_check_of_the_grep_tool(places, total, agrees):
+    assert Reference.of(1.0, LINES, Query(("e",))).starts_with(places, total) is agrees
+
+
+def run(*arguments):
+    return subprocess.check_output([sys.executable, "-m", *arguments], cwd=REPOSITORY, text=True)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the benchmark reads /proc")
+def test_the_first_search_after_installing_waits_for_no_compilation(ripgrep, needles):
+    (needles / "words.txt").write_text("some_identifier and another_identifier\n")
+    printed = run("benchmarks", needles, "--samples", "1", "--sections", "installed")
+    assert "| compilations that ended before that search did | 0 |" in printed
+    assert "0 differed" in printed
+    assert not (needles / ".tgrepd").exists()
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="the benchmark reads /proc")
 def test_a_run_on_a_grown_tree(ripgrep, tmp_path):
-    def run(*arguments):
-        return subprocess.check_output([sys.executable, "-m", *arguments], cwd=REPOSITORY, text=True)
-
     tree, results, chart = tmp_path / "tree", tmp_path / "results.json", tmp_path / "chart.svg"
     run("benchmarks.grow", REPOSITORY / "protocol", tree, "--copies", "2")
     before = sorted(tree.rglob("*"))
