@@ -6,9 +6,6 @@ from tgrepd_engine.job import Job
 from tgrepd_engine.pattern.matcher import Matcher
 from tgrepd_engine.text import Span, each_line
 
-PROBE = 4096
-LONG_COPY = 128 * 1024
-
 
 class MultilineScan:
     """`matches_left` counts down as matches are found, which is ahead of the lines that are given out."""
@@ -18,7 +15,6 @@ class MultilineScan:
         self.matcher = matcher
         self.job = job
         self.matches_left = max_count
-        self._ahead: Span | None = (-1, -1)
 
     def matching(self) -> Iterator[Span]:
         """The lines of each match, joined where they touch."""
@@ -51,35 +47,11 @@ class MultilineScan:
         if self.matches_left <= 0 or position >= len(self.text):
             return None
         self.job.check()
-        found = self._find_in_rest(position)
+        # ripgrep resumes as if the text began at `position`, so `^` and `\b` can hold there.
+        found = self.matcher.find(self.text, position, len(self.text), self.job, floor=position)
         self.matches_left -= found is not None
         return found
-
-    def _find_in_rest(self, position: int) -> Span | None:
-        """ripgrep resumes as if the text began at `position`, so `^` and `\\b` can hold there.
-
-        Copying a long rest for each match would take quadratic time, so there only a probe is copied.
-        """
-        if position + LONG_COPY >= len(self.text):
-            return self._find_in_copy(position, LONG_COPY)
-        if self._ahead and self._ahead[0] < position:
-            self._ahead = self.matcher.find(self.text, position, len(self.text), self.job)
-        if not _starts_at(self._ahead, position) and _starts_at(
-            self._find_in_copy(position, PROBE), position
-        ):
-            found = self._find_in_copy(position, LONG_COPY)
-            return found if _starts_at(found, position) else self._ahead
-        return self._ahead
-
-    def _find_in_copy(self, position: int, size: int) -> Span | None:
-        copy = self.text[position : position + size]
-        found = self.matcher.find(copy, 0, len(copy), self.job)
-        return found and (position + found[0], position + found[1])
 
     def _lines_around(self, start: int, end: int) -> Span:
         first = self.text.rfind(b"\n", 0, start) + 1
         return first, self.text.find(b"\n", max(first, end - 1)) + 1 or len(self.text)
-
-
-def _starts_at(span: Span | None, position: int) -> bool:
-    return span is not None and span[0] == position

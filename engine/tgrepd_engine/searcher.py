@@ -7,18 +7,12 @@ which lines come out ahead of a NUL byte. A multiline search holds the whole fil
 import sys
 from collections.abc import Iterable, Iterator
 
+from tgrepd_engine.decoding import find_decoder
 from tgrepd_engine.job import Job
 from tgrepd_engine.multiline import MultilineScan
 from tgrepd_engine.pattern.matcher import Matcher
 from tgrepd_engine.sink import BinaryMode, Sink
-from tgrepd_engine.text import (
-    MARK_SIZE,
-    ReadFailed,
-    Span,
-    TextReader,
-    each_line,
-    find_decoder,
-)
+from tgrepd_engine.text import MARK_SIZE, ReadFailed, Span, TextReader, each_line
 from tgrepd_protocol.search import SearchParams
 
 BUFFER_SIZE = 64 * 1024
@@ -81,6 +75,8 @@ class _FileSearch:
     # The end, in `text`, of the last line that the sink got.
     reported = 0
     has_reported = False
+    # The same for the last line that it was offered.
+    offered = 0
     after_left = 0
     nul_offset: int | None = None
 
@@ -122,10 +118,10 @@ class _FileSearch:
             self._number_at(dropped)
             self.text = b"".join(pieces)
             self.offset += dropped
-            self.counted = self.reported = 0
+            self.counted = self.reported = self.offered = 0
             searched = self.text.rfind(b"\n") + 1 if piece else size
             if not self._search_lines(start, searched):
-                return self._size(self.offset + self.reported)
+                return self._size(self.offset + self.offered)
             if not piece:
                 return self._size(self.offset + searched)
 
@@ -146,7 +142,8 @@ class _FileSearch:
             searcher.job.check()
             self.matches_left = scan.matches_left
             # A match after the last line end has context, but no line to show.
-            if not self._context_before(start) or (start < end and not self._match(start, end)):
+            goes_on = self._context_after(start) and self._context_before(start)
+            if not goes_on or (start < end and not self._match(start, end)):
                 return self._size(end)
         self.matches_left = scan.matches_left
         self._context_after(size)
@@ -175,18 +172,16 @@ class _FileSearch:
     def _search_lines(self, start: int, end: int) -> bool:
         searcher = self.searcher
         params = searcher.params
-        lines: Iterable[Span] = ()
-        if self.matches_left > 0:
-            lines = searcher.matcher.matching_lines(self.text, start, end, searcher.job)
-        if params.invert_match:
-            lines = _lines_between(self.text, lines, start, end)
         has_context = searcher.has_context or params.passthru
-        for line_start, line_end in lines:
-            if has_context and not self._context_before(line_start):
+        for line_start, line_end in self._selected_lines(start, end):
+            if has_context and not self._context_after(line_start):
                 return False
-            if not self._match(line_start, line_end):
+            goes_on = not has_context or self._context_before(line_start)
+            self.matches_left -= goes_on
+            if not (goes_on and self._match(line_start, line_end)):
+                if self._tries_next_buffer():
+                    break
                 return False
-            self.matches_left -= 1
             if not self.matches_left % LINES_PER_CHECK:
                 searcher.job.check()
             if self.matches_left <= 0:
@@ -198,20 +193,40 @@ class _FileSearch:
             return False
         return self.matches_left > 0 or self.after_left > 0 or params.passthru
 
+    def _selected_lines(self, start: int, end: int) -> Iterable[Span]:
+        searcher, text = self.searcher, self.text
+        lines: Iterable[Span] = ()
+        if self.matches_left > 0 and searcher.params.passthru and searcher.params.crlf:
+            # There a bare line feed stays on its line, so `^$` matches after it.
+            return (line for line in each_line(text, start, end) if self._is_selected(text[slice(*line)]))
+        if self.matches_left > 0:
+            lines = searcher.matcher.matching_lines(text, start, end, searcher.job)
+        return _lines_between(text, lines, start, end) if searcher.params.invert_match else lines
+
+    def _tries_next_buffer(self) -> bool:
+        """With `-v`, a hidden line of a binary file ends only its buffer's search, as `--stats` shows."""
+        params = self.searcher.params
+        is_hidden = self.nul_offset is not None and self.binary == "convert" and not self.nul_by_line
+        return (
+            is_hidden
+            and params.invert_match
+            and not (params.passthru or self.searcher.matcher.isolates_lines)
+        )
+
     def _match(self, start: int, end: int) -> bool:
         if self.nul_by_line and not self._survives_nul(start, end):
             return False
         searcher = self.searcher
         if searcher.has_context:
             self._break_before(start)
-            self.after_left = searcher.after
-        self.reported = end
-        return self.sink.matched(self.text, start, end, self._number_at(start), self.offset + start)
+        self.offered = end
+        if not self.sink.matched(self.text, start, end, self._number_at(start), self.offset + start):
+            return False
+        self.reported, self.has_reported, self.after_left = end, True, searcher.after
+        return True
 
     def _context_before(self, upto: int) -> bool:
-        """All the context that is due ahead of the match at `upto`."""
-        if not self._context_after(upto):
-            return False
+        """The context of the match at `upto`, once that of the last match has been given."""
         start = _lines_back(self.text, self.reported, upto, self.searcher.before)
         if start < upto:
             self._break_before(start)
@@ -235,6 +250,7 @@ class _FileSearch:
 
     def _is_selected(self, line: bytes) -> bool:
         searcher = self.searcher
+        searcher.job.check()
         line = line.removesuffix(b"\r\n" if searcher.params.crlf else b"\n")
         return (
             searcher.matcher.find(line, 0, len(line), searcher.job) is None
@@ -248,14 +264,15 @@ class _FileSearch:
             if not (self._context(start, clean_end) and self._survives_nul(clean_end, end)):
                 return False
             start = clean_end
-        self.reported = end
-        return self.sink.context(self.text, start, end, self._number_at(start), self.offset + start)
+        self.offered = end
+        if not self.sink.context(self.text, start, end, self._number_at(start), self.offset + start):
+            return False
+        self.reported, self.has_reported = end, True
+        return True
 
     def _break_before(self, start: int) -> None:
         if self.has_reported and self.reported < start:
             self.sink.context_break()
-        self.has_reported = True
-        self.reported = start
 
     def _number_at(self, start: int) -> int:
         self.line_number += self.text.count(b"\n", self.counted, start)

@@ -2,17 +2,16 @@
 
 import codecs
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
+from tgrepd_engine.decoding import NewDecoder, find_decoder, unicode_decoder
 from tgrepd_engine.files.ignore import describe
-from tgrepd_protocol.errors import InvalidInput
 
 Span = tuple[int, int]
 Edit = tuple[int, int, bytes]
 
 # How far past its last line ripgrep lets a multiline match look, when it finds that match again.
 LOOK_AHEAD = 128
-NewDecoder = Callable[[], codecs.IncrementalDecoder]
 
 UTF16_MARKS = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 # ripgrep looks at this much for a mark, and decodes in pieces of the second size. Both show in its
@@ -29,35 +28,11 @@ def transcode(raw: bytes) -> bytes:
     return raw[2:].decode(codec, "replace").removeprefix("\ufeff").encode()
 
 
-def _keep_controls(error: UnicodeError) -> tuple[str, int]:
-    """The WHATWG standard reads the gaps in Windows code pages as C1 controls, where Python refuses."""
-    assert isinstance(error, UnicodeDecodeError)
-    byte = error.object[error.start]
-    return chr(byte) if byte < 0xA0 else "\ufffd", error.start + 1
-
-
-codecs.register_error("tgrepd-controls", _keep_controls)
-
-
 def keeps_ascii(label: str) -> bool:
     """Whether a file of ASCII alone reads the same in this encoding."""
     sample = b"\x1b$B" + bytes(range(128))
     new_decoder = find_decoder(label)
     return new_decoder is None or new_decoder().decode(sample, True) == sample.decode()
-
-
-def find_decoder(label: str) -> NewDecoder | None:
-    """The decoder for a WHATWG encoding label; None for `auto` and `none`."""
-    if label in ("auto", "none"):
-        return None
-    import webencodings
-
-    encoding = webencodings.lookup(label) if label.isascii() else None
-    if encoding is None or encoding.name == "replacement":
-        raise InvalidInput(f"unknown encoding: {label}")
-    codec = codecs.lookup("gb18030") if encoding.name == "gbk" else encoding.codec_info
-    errors = "tgrepd-controls" if encoding.name.startswith("windows-") else "replace"
-    return lambda: codec.incrementaldecoder(errors)
 
 
 class ReadFailed(Exception):
@@ -87,7 +62,7 @@ class TextReader:
         if self.has_mark and head == codecs.BOM_UTF8:
             head = b""
         elif self.has_mark:
-            self._decoder = codecs.getincrementaldecoder(UTF16_MARKS[head[:2]])("replace")
+            self._decoder = unicode_decoder(UTF16_MARKS[head[:2]])
             head = head[2:]
         self._ready = self._decode(head) if head and self._decoder else head
 

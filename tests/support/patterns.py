@@ -2,6 +2,7 @@
 
 import base64
 import json
+import os
 import random
 import subprocess
 from pathlib import Path
@@ -10,6 +11,9 @@ from tgrepd_engine.job import Job
 from tgrepd_engine.pattern.matcher import compile_pattern
 from tgrepd_protocol.errors import InvalidPattern
 from tgrepd_protocol.search import SearchParams
+
+# Makes the fuzz tests of the pattern and argument parsers so many times as long.
+FUZZ_SCALE = int(os.environ.get("FUZZ_SCALE", "1"))
 
 FLAGS = {
     "case_insensitive": "-i",

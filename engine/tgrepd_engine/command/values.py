@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from tgrepd_engine.command.colors import parse_spec
-from tgrepd_engine.text import find_decoder
+from tgrepd_engine.decoding import find_decoder
 from tgrepd_protocol.errors import InvalidInput
 
 # ripgrep refuses numbers from the first. Past the second they all mean "no limit", and sums of them

@@ -6,11 +6,13 @@ from functools import cached_property, lru_cache
 from itertools import groupby
 from typing import NamedTuple
 
+from tgrepd_engine.re2_options import byte_options
 from tgrepd_protocol.errors import InvalidInput
 
 LONGEST_GLOB = 1 << 16
 # With more choices than this, backtracking could take very long, so RE2 does the matching.
 MOST_BACKTRACKED_CHOICES = 4
+RE2_MEMORY = 64 << 20
 
 # What a rule says of a path.
 IGNORE, NO_VERDICT, INCLUDE = -1, 0, 1
@@ -193,11 +195,7 @@ class Glob:
             return re.compile(self._regex).fullmatch
         import re2
 
-        options = re2.Options()
-        options.encoding = re2.Options.Encoding.LATIN1
-        options.log_errors = False
-        options.max_mem = 1 << 26
-        fullmatch: Callable[[bytes], object] = re2.compile(self._regex, options).fullmatch
+        fullmatch: Callable[[bytes], object] = re2.compile(self._regex, byte_options(RE2_MEMORY)).fullmatch
         return fullmatch
 
 

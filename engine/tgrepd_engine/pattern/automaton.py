@@ -29,9 +29,9 @@ from tgrepd_engine.pattern.tree import (
     Repeat,
     children,
 )
+from tgrepd_engine.re2_options import byte_options
+from tgrepd_engine.text import Span
 from tgrepd_protocol.errors import InvalidPattern
-
-Span = tuple[int, int]
 
 # RE2 refuses repetitions whose nested counts multiply to more.
 _MAX_COUNT = 1000
@@ -97,11 +97,18 @@ class Automaton:
         found = self._match(self._unanchored, text, start, stop)[0]
         return found if found[0] >= 0 else None
 
+    def search_within(self, text: bytes, floor: int, start: int, end: int, job: Job) -> Span | None:
+        """The first match from `start` on, in a text that runs from `floor` to `end`."""
+        if not floor:
+            return self.search(text if end == len(text) else memoryview(text)[:end], start, end, job)
+        found = self.search(memoryview(text)[floor:end], start - floor, end - floor, job)
+        return found and (floor + found[0], floor + found[1])
+
     def groups(self, text: bytes | memoryview, span: Span) -> dict[int, int] | None:
-        """Where each group of a known match starts (slot 2n) and ends. None if RE2 cannot tell."""
+        """Where each group of a known match starts (slot 2n) and ends. None if it cannot tell."""
         found = self._match(self._anchored, text, *span)
         # A very large count is spelled out, which repeats the groups inside it.
-        if not self.exact or found[0] != span or len(found) != len(self._captures or ()):
+        if found[0] != span or len(found) != len(self._captures or ()):
             return None
         pairs = zip(self._captures or (), found, strict=True)
         return {2 * index + side: ends[side] for index, ends in pairs if ends[0] >= 0 for side in (0, 1)}
@@ -246,11 +253,7 @@ def _engine(is_long: bool) -> tuple[Any, Any]:
     """RE2's own class, since the Python wrapper costs more than a short match does."""
     import re2
 
-    options = re2.Options()
-    options.encoding = re2.Options.Encoding.LATIN1
-    options.log_errors = False
-    options.max_mem = _LONG_MEMORY if is_long else _SHORT_MEMORY
-    return re2._re2.RE2, options
+    return re2._re2.RE2, byte_options(_LONG_MEMORY if is_long else _SHORT_MEMORY)
 
 
 def _range_count(chars: Chars) -> int:

@@ -2,17 +2,18 @@
 
 import math
 import time
+from functools import partial
 from typing import Any, NamedTuple
 
 import regex
 
 from tgrepd_engine.job import Job
-from tgrepd_engine.pattern.automaton import Automaton, Span
+from tgrepd_engine.pattern.automaton import Automaton
 from tgrepd_engine.pattern.dialect import Parsed
 from tgrepd_engine.pattern.matcher import RegexMatcher
 from tgrepd_engine.pattern.pcre2 import MAX_LOOK_BEHIND, WORD_EXPRESSION
-from tgrepd_engine.pattern.pike import Slots
 from tgrepd_engine.pattern.ranges import bit_runs
+from tgrepd_engine.pattern.tracer import Slots
 from tgrepd_engine.pattern.tree import (
     Alternate,
     Atomic,
@@ -26,7 +27,9 @@ from tgrepd_engine.pattern.tree import (
     LookAround,
     Node,
     Repeat,
+    descendants,
 )
+from tgrepd_engine.text import Span
 from tgrepd_protocol.errors import InvalidPattern, TimedOut
 from tgrepd_protocol.search import SearchParams
 
@@ -36,17 +39,30 @@ FIRST_TIMEOUT_SECONDS = 0.05
 MAX_OVERRUN_SECONDS = 10.0
 
 _LOOKS = {
-    Edge.TEXT_START: r"\A",
+    Edge.TEXT_START: "{start}",
     Edge.TEXT_END: r"\Z",
-    Edge.LINE_START: r"(?:\A|(?<=\n)(?!\Z))",
+    Edge.LINE_START: r"(?:{start}|(?<=\n{wall})(?!\Z))",
     Edge.LINE_END: r"(?![^\n])",
-    Edge.CRLF_START: r"(?:\A|(?<=[\r\n])(?!\Z))",
+    Edge.CRLF_START: r"(?:{start}|(?<=[\r\n]{wall})(?!\Z))",
     Edge.CRLF_END: r"(?![^\r\n])",
-    Edge.WORD: r"(?:(?<!{word})(?={word})|(?<={word})(?!{word}))",
-    Edge.NOT_WORD: r"(?:(?<={word})(?={word})|(?<!{word})(?!{word}))",
-    Edge.WORD_START_HALF: r"(?<!{word})",
+    Edge.WORD: r"(?:(?<!{word}{wall})(?={word})|(?<={word}{wall})(?!{word}))",
+    Edge.NOT_WORD: r"(?:(?<={word}{wall})(?={word})|(?<!{word}{wall})(?!{word}))",
+    Edge.WORD_START_HALF: r"(?<!{word}{wall})",
     Edge.WORD_END_HALF: r"(?!{word})",
 }
+
+
+class _Past(NamedTuple):
+    """How a program sees what precedes its search. `wall` follows each character that is looked back at."""
+
+    start: str
+    wall: str
+
+
+# A string cannot be cut without a copy, so `\G`, the place where the search began, stands for a floor.
+_VISIBLE = _Past(r"\A", "")
+_CUT_OFF = _Past(r"\G", r"(?!\G)")
+_INVALID = _Past("(?!)", r"(?!\G)")
 
 
 class _Decoded(NamedTuple):
@@ -69,20 +85,25 @@ class _Decoded(NamedTuple):
 
 
 class BacktrackingMatcher(RegexMatcher):
-    _isolates_lines = True
+    isolates_lines = True
 
     def __init__(self, parsed: Parsed, params: SearchParams) -> None:
         super().__init__(parsed, params)
         self._checks_every_line = params.crlf
         self._is_unicode = not params.no_unicode
-        self._programs: dict[bool, Any] = {}
+        self._programs: dict[tuple[bool, _Past], Any] = {}
+        looks_behind = any(isinstance(node, LookAround) and node.behind for node in descendants(self.tree))
+        self._reach = 4 + MAX_LOOK_BEHIND * looks_behind
         self._decoded = _Decoded(b"", 0, "", 0, 0)
         self._overrun = 0.0
 
     def _settle(
-        self, automaton: Automaton, text: bytes, start: int, suspect: Span, end: int, job: Job
+        self, automaton: Automaton, text: bytes, floor: int, start: int, suspect: Span, end: int, job: Job
     ) -> Span | None:
-        slots = self._backtrack(text, max(start, suspect[0]), end, job)
+        if floor and suspect[0] < floor + self._reach:
+            slots = self._backtrack(text, floor, end, job, _CUT_OFF)
+        else:
+            slots = self._backtrack(text, max(start, suspect[0]), end, job)
         return (slots[0], slots[1]) if slots else None
 
     def _groups(self, text: bytes, start: int, span: Span, end: int, job: Job) -> Slots:
@@ -92,23 +113,24 @@ class BacktrackingMatcher(RegexMatcher):
             slots = self._backtrack(text, start + 1, end, job)
         return slots
 
-    def _backtrack(self, text: bytes, start: int, end: int, job: Job) -> Slots:
+    def _backtrack(self, text: bytes, start: int, end: int, job: Job, past: _Past = _VISIBLE) -> Slots:
         job.expect_slow()
-        context = max(start - MAX_LOOK_BEHIND - 4, 0)
+        context = max(start - self._reach, 0)
         if not self._is_unicode or self._is_ascii(text, context, end):
-            found = self._search(self._program(decoded=False), text, start, end, job)
+            found = self._search(self._program(past, decoded=False), text, start, end, job)
             return _slots(found)
-        program = self._program(decoded=True)
         while start < end and text[start] & 0xC0 == 0x80:
             # PCRE2 sees invalid bytes on both sides of a place inside a character.
-            if (inside := self._search(program, "\udc80\udc80", 1, None, job)) and inside.end() == 1:
+            inside = self._search(self._program(past, decoded=True), "\udc80\udc80", 1, None, job)
+            if inside and inside.end() == 1:
                 return dict.fromkeys(_slots(inside), start)
             start += 1
+            past = _INVALID if past is _CUT_OFF else past
         decoded = self._decoded
         if decoded.text is not text or decoded.end != end or decoded.byte > start:
             decoded = _Decoded(text, end, text[context:end].decode(errors="surrogateescape"), context, 0)
         decoded = self._decoded = decoded.moved_to(start)
-        found = self._search(program, decoded.string, decoded.character, None, job)
+        found = self._search(self._program(past, decoded=True), decoded.string, decoded.character, None, job)
         return {slot: decoded.offset(character) for slot, character in _slots(found).items()}
 
     def _search(self, program: Any, subject: bytes | str, start: int, end: int | None, job: Job) -> Any:
@@ -126,16 +148,16 @@ class BacktrackingMatcher(RegexMatcher):
         job.check()
         raise TimedOut("the -P pattern backtracks too much, so the search is incomplete")
 
-    def _program(self, *, decoded: bool) -> Any:
-        if decoded not in self._programs:
-            source = _emit(self.tree, decoded)
+    def _program(self, past: _Past, *, decoded: bool) -> Any:
+        if (decoded, past) not in self._programs:
+            source = _emit(self.tree, decoded, past)
             try:
-                self._programs[decoded] = regex.compile(
+                self._programs[decoded, past] = regex.compile(
                     source if decoded else source.encode(), regex.VERSION0, cache_pattern=False
                 )
             except (regex.error, RecursionError) as error:
                 raise InvalidPattern(f"the -P pattern cannot be compiled: {error}") from None
-        return self._programs[decoded]
+        return self._programs[decoded, past]
 
 
 def _slots(found: Any) -> Slots:
@@ -145,29 +167,33 @@ def _slots(found: Any) -> Slots:
     return {2 * index + side: span[side] for index, span in spans.items() if span[0] >= 0 for side in (0, 1)}
 
 
-def _emit(node: Node, decoded: bool) -> str:
-    """`node` in the syntax of `regex`, for a string or else for bytes."""
+def _emit(node: Node, decoded: bool, past: _Past, wall: str = "") -> str:
+    """`node` in the syntax of `regex`, for a string or else for bytes. `wall` follows each character."""
+    emit = partial(_emit, decoded=decoded, past=past, wall=wall)
     match node:
         case Literal(data):
-            return "".join(map(_escaped, map(ord, data.decode()) if decoded else data))
+            return "".join(
+                [_escaped(point) + wall for point in (map(ord, data.decode()) if decoded else data)]
+            )
         case Chars():
             ranges = [*bit_runs(node.narrow), *(node.wide if decoded else ())]
             members = "".join(f"{_escaped(low)}-{_escaped(high)}" for low, high in ranges)
-            return f"[{members}]" if members else "(?!)"
+            return f"[{members}]{wall}" if members else "(?!)"
         case Look(edge):
-            return _LOOKS[edge].format(word=WORD_EXPRESSION if decoded else "[0-9A-Za-z_]")
+            return _LOOKS[edge].format(word=WORD_EXPRESSION if decoded else "[0-9A-Za-z_]", **past._asdict())
         case Concat(nodes):
-            return "".join([_emit(part, decoded) for part in nodes])
+            return "".join([emit(part) for part in nodes])
         case Alternate(nodes):
-            return f"(?:{'|'.join([_emit(arm, decoded) for arm in nodes])})" if nodes else "(?!)"
+            return f"(?:{'|'.join([emit(arm) for arm in nodes])})" if nodes else "(?!)"
         case Repeat(body, least, most, greedy):
-            return f"(?:{_emit(body, decoded)}){{{least},{most or ''}}}{'' if greedy else '?'}"
+            return f"(?:{emit(body)}){{{least},{most or ''}}}{'' if greedy else '?'}"
         case Capture(body, index):
-            return f"(?P<g{index}>{_emit(body, decoded)})"
+            return f"(?P<g{index}>{emit(body)})"
         case LookAround(body, behind, negated):
-            return f"(?{'<' * behind}{'!' if negated else '='}{_emit(body, decoded)})"
+            inner = emit(body, wall=past.wall if behind else wall)
+            return f"(?{'<' * behind}{'!' if negated else '='}{inner})"
         case Atomic(body):
-            return f"(?>{_emit(body, decoded)})"
+            return f"(?>{emit(body)})"
         case Backreference(index, ignore_case):
             return f"(?{'i' * ignore_case}:(?P=g{index}))"
     return r"\K"

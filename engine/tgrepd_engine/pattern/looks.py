@@ -8,18 +8,29 @@ from tgrepd_engine.pattern.tree import Edge, Look
 _LINE_FEED, _RETURN = b"\n\r"
 
 
+def width_from(lead: int) -> int:
+    """The bytes in a character that starts with this one."""
+    return 1 if lead < 0xC0 else 2 if lead < 0xE0 else 3 if lead < 0xF0 else 4
+
+
+def lead_before(text: bytes, at: int, floor: int) -> int:
+    """Where the character that holds the byte before `at` would start."""
+    lead = at - 1
+    while lead > max(at - 4, floor) and text[lead] & 0xC0 == 0x80:
+        lead -= 1
+    return lead
+
+
 def character_at(text: bytes, at: int, end: int) -> str:
     """The character that starts at `at`; empty if the bytes there are not UTF-8."""
-    lead = text[at]
-    width = 1 if lead < 0xC0 else 2 if lead < 0xE0 else 3 if lead < 0xF0 else 4
     try:
-        return text[at : min(at + width, end)].decode()
+        return text[at : min(at + width_from(text[at]), end)].decode()
     except UnicodeDecodeError:
         return ""
 
 
-def holds(look: Look, text: bytes, at: int, end: int, job: Job) -> bool:
-    before = text[at - 1] if at else None
+def holds(look: Look, text: bytes, at: int, end: int, job: Job, floor: int = 0) -> bool:
+    before = text[at - 1] if at > floor else None
     after = text[at] if at < end else None
     match look.edge:
         case Edge.TEXT_START:
@@ -34,9 +45,7 @@ def holds(look: Look, text: bytes, at: int, end: int, job: Job) -> bool:
             return before in (None, _LINE_FEED) or (before == _RETURN and after != _LINE_FEED)
         case Edge.CRLF_END:
             return after in (None, _RETURN) or (after == _LINE_FEED and before != _RETURN)
-    lead = at - 1
-    while look.unicode and lead > max(at - 4, 0) and text[lead] & 0xC0 == 0x80:
-        lead -= 1
+    lead = lead_before(text, at, floor) if look.unicode else at - 1
     word_before = before is not None and _is_word(text, lead, at, look.unicode, job)
     word_after = after is not None and _is_word(text, at, end, look.unicode, job)
     # An assertion that needs no word character fails beside invalid UTF-8, so it never splits a character.

@@ -1,15 +1,17 @@
 """Finds a pattern in bytes, by the cheapest engine that is exact for it. Engines are built on first use."""
 
 from collections.abc import Iterator
+from functools import cached_property
 
 from tgrepd_engine.job import Job
 from tgrepd_engine.pattern import dialect, measure
-from tgrepd_engine.pattern.automaton import Automaton, Span, outer_looks
+from tgrepd_engine.pattern.automaton import Automaton, outer_looks
 from tgrepd_engine.pattern.looks import holds
-from tgrepd_engine.pattern.pike import Pike, Slots
 from tgrepd_engine.pattern.template import expand, parse_template
+from tgrepd_engine.pattern.tracer import Slots, Tracer
 from tgrepd_engine.pattern.tree import Alternate, Literal, Look, Node, descendants
 from tgrepd_engine.pattern.word_set import WordSet, as_word_set
+from tgrepd_engine.text import Span
 from tgrepd_protocol.search import SearchParams
 
 # `bytes.find` covers this much in under a millisecond.
@@ -52,10 +54,19 @@ class Matcher:
         self.multiline = params.multiline and (parsed.is_pcre2 or measure.touches_line_end(parsed.tree))
         self._names = parsed.names
         self._crlf = params.crlf
-        self._pike: Pike | None = None
+        self._tracer: Tracer | None = None
 
-    def find(self, text: bytes, start: int, end: int, job: Job) -> Span | None:
-        """The leftmost match, and of those the one that the pattern prefers."""
+    @cached_property
+    def isolates_lines(self) -> bool:
+        """Whether ripgrep tries each line as a text of its own, rather than search a whole buffer."""
+        looks = (node for node in descendants(self.tree) if isinstance(node, Look))
+        return any(look.edge in measure.TEXT_EDGES for look in looks)
+
+    def find(self, text: bytes, start: int, end: int, job: Job, floor: int = 0) -> Span | None:
+        """The leftmost match, and of those the one that the pattern prefers.
+
+        A `floor` of `start` leaves out the context, as if the text began there.
+        """
         raise NotImplementedError
 
     def matching_lines(self, text: bytes, start: int, end: int, job: Job) -> Iterator[Span]:
@@ -100,18 +111,18 @@ class Matcher:
 
     def _groups(self, text: bytes, start: int, span: Span, end: int, job: Job) -> Slots:
         """The groups of `span`, which a search from `start` found."""
-        slots = self._step_through(text, span[0], span[0], end, job)
+        slots = self._trace(text, 0, span[0], span[0], end, job)
         assert not isinstance(slots, int), "the engines disagree"
         return slots
 
-    def _step_through(self, text: bytes, first: int, last: int, end: int, job: Job) -> Slots | int:
-        if self._pike is None:
-            self._pike = Pike(self.tree, job)
-        return self._pike.search(text, first, last, end, job)
+    def _trace(self, text: bytes, floor: int, first: int, last: int, end: int, job: Job) -> Slots | int:
+        if self._tracer is None:
+            self._tracer = Tracer(self.tree, job)
+        return self._tracer.search(text, floor, first, last, end, job)
 
 
 class _LiteralMatcher(Matcher):
-    def find(self, text: bytes, start: int, end: int, job: Job) -> Span | None:
+    def find(self, text: bytes, start: int, end: int, job: Job, floor: int = 0) -> Span | None:
         assert isinstance(self.tree, Literal)
         needle = self.tree.data
         while (at := text.find(needle, start, min(start + _LITERAL_PIECE + len(needle), end))) < 0:
@@ -138,8 +149,8 @@ class _WordSetMatcher(Matcher):
         super().__init__(parsed, params)
         self._words = words
 
-    def find(self, text: bytes, start: int, end: int, job: Job) -> Span | None:
-        return self._words.find(text, start, end, job)
+    def find(self, text: bytes, start: int, end: int, job: Job, floor: int = 0) -> Span | None:
+        return self._words.find(text, start, end, job, floor)
 
     def _groups(self, text: bytes, start: int, span: Span, end: int, job: Job) -> Slots:
         return dict(enumerate(span))
@@ -150,19 +161,26 @@ class RegexMatcher(Matcher):
 
     # Class-level defaults keep construction cheap; each is replaced whole, so threads may race.
     _long_text: tuple[bytes, bool] = (b"", True)
-    _isolates_lines: bool | None = None
     _checks_every_line = False
 
     def __init__(self, parsed: dialect.Parsed, params: SearchParams) -> None:
         super().__init__(parsed, params)
         self._automata: dict[tuple[bool, bool], Automaton] = {}
 
-    def find(self, text: bytes, start: int, end: int, job: Job) -> Span | None:
+    def find(self, text: bytes, start: int, end: int, job: Job, floor: int = 0) -> Span | None:
+        if self._tracer:
+            # What it has worked out spares RE2 from following a hopeless `.*` again for each match.
+            outcome = self._tracer.search(text, floor, start, start - 1, end, job)
+            if not isinstance(outcome, int):
+                return outcome[0], outcome[1]
+            if outcome > end:
+                return None
+            start = outcome
         automaton = self._automaton(self._is_ascii(text, start, end), job)
-        found = automaton.search(text if end == len(text) else memoryview(text)[:end], start, end, job)
+        found = automaton.search_within(text, floor, start, end, job)
         if found is None or automaton.exact:
             return found
-        return self._settle(automaton, text, start, found, end, job)
+        return self._settle(automaton, text, floor, start, found, end, job)
 
     def matching_lines(self, text: bytes, start: int, end: int, job: Job) -> Iterator[Span]:
         piece_size = _SHORT_TEXT
@@ -191,10 +209,7 @@ class RegexMatcher(Matcher):
 
     def _line_matches(self, text: bytes, start: int, end: int, job: Job) -> bool:
         job.check()
-        if self._isolates_lines is None:
-            looks = (node for node in descendants(self.tree) if isinstance(node, Look))
-            self._isolates_lines = any(look.edge in measure.TEXT_EDGES for look in looks)
-        if self._isolates_lines:
+        if self.isolates_lines:
             line = text[start:end]
             if line.endswith(b"\n"):
                 line = line[:-1].removesuffix(b"\r") if self._crlf else line[:-1]
@@ -203,7 +218,7 @@ class RegexMatcher(Matcher):
         return found is not None and (found[0] < end or text[end - 1] != 0x0A)
 
     def _settle(
-        self, automaton: Automaton, text: bytes, start: int, suspect: Span, end: int, job: Job
+        self, automaton: Automaton, text: bytes, floor: int, start: int, suspect: Span, end: int, job: Job
     ) -> Span | None:
         """The first true match. None starts before `suspect`, which a search from `start` found."""
         opening, closing = outer_looks(self.tree)
@@ -212,21 +227,21 @@ class RegexMatcher(Matcher):
             first, last = found
             if (
                 automaton.exact_inside
-                and all(holds(look, text, first, end, job) for look in opening)
-                and all(holds(look, text, last, end, job) for look in closing)
+                and all(holds(look, text, first, end, job, floor) for look in opening)
+                and all(holds(look, text, last, end, job, floor) for look in closing)
             ):
                 return found
-            outcome = self._step_through(text, first, last, end, job)
+            outcome = self._trace(text, floor, first, last, end, job)
             if not isinstance(outcome, int):
                 return outcome[0], outcome[1]
             job.check()
-            found = automaton.search(memoryview(text)[:end], outcome, end, job) if outcome <= end else None
+            found = automaton.search_within(text, floor, outcome, end, job) if outcome <= end else None
         return None
 
     def _groups(self, text: bytes, start: int, span: Span, end: int, job: Job) -> Slots:
         automaton = self._automaton(self._is_ascii(text, start, end), job, capturing=True)
         is_short = span[1] - span[0] <= automaton.piece_size
-        slots = automaton.groups(memoryview(text)[:end], span) if is_short else None
+        slots = automaton.groups(memoryview(text)[:end], span) if is_short and automaton.exact else None
         return slots or super()._groups(text, start, span, end, job)
 
     def _automaton(self, ascii_only: bool, job: Job, *, capturing: bool = False) -> Automaton:

@@ -2,7 +2,7 @@
 
 import re
 
-from tgrepd_engine.pattern.pike import Slots
+from tgrepd_engine.pattern.tracer import Slots
 
 _REFERENCE = re.compile(rb"\$(?:\$|(\w+)|\{(\w+)\})")
 _MAX_DIGITS = 10

@@ -3,9 +3,10 @@
 from typing import Any
 
 from tgrepd_engine.job import Job
-from tgrepd_engine.pattern.automaton import Span, outer_looks
+from tgrepd_engine.pattern.automaton import outer_looks
 from tgrepd_engine.pattern.looks import holds
 from tgrepd_engine.pattern.tree import Alternate, Concat, Literal, Look, Node
+from tgrepd_engine.text import Span
 
 # With fewer strings RE2's DFA stays small, and is several times faster.
 MIN_WORDS = 500
@@ -30,7 +31,7 @@ class WordSet:
         self._longest = max(map(len, words))
         self._automaton: Any = None
 
-    def find(self, text: bytes, start: int, end: int, job: Job) -> Span | None:
+    def find(self, text: bytes, start: int, end: int, job: Job, floor: int) -> Span | None:
         """The leftmost string, and of those the first listed."""
         job.expect_slow()
         if self._automaton is None:
@@ -46,7 +47,7 @@ class WordSet:
                 if stop - self._longest > best[0]:
                     break
                 hit = (stop - len(self._words[rank]), rank, stop)
-                if hit < best and self._fits(text, hit[0], stop, end, job):
+                if hit < best and self._fits(text, hit[0], stop, end, job, floor):
                     best = hit
             if best[1] >= 0:
                 return best[0], best[2]
@@ -54,10 +55,10 @@ class WordSet:
             width = max(min(2 * width, _LAST_WINDOW), self._longest)
         return None
 
-    def _fits(self, text: bytes, start: int, stop: int, end: int, job: Job) -> bool:
+    def _fits(self, text: bytes, start: int, stop: int, end: int, job: Job, floor: int) -> bool:
         job.check()
-        return all(holds(look, text, start, end, job) for look in self._opening) and all(
-            holds(look, text, stop, end, job) for look in self._closing
+        return all(holds(look, text, start, end, job, floor) for look in self._opening) and all(
+            holds(look, text, stop, end, job, floor) for look in self._closing
         )
 
     def _build(self, job: Job) -> Any:

@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import asdict
 
+from support.patterns import FUZZ_SCALE
 from tgrepd_engine.command.flags import FLAGS, UNSUPPORTED
 from tgrepd_engine.command.options import Options, PatternFile
 from tgrepd_engine.command.parse import ACTIONS, parse
@@ -113,7 +114,7 @@ def small_tree(tmp_path_factory):
     return root
 
 
-@settings(max_examples=1000)
+@settings(max_examples=1000 * FUZZ_SCALE)
 @given(st.lists(ARGUMENTS, max_size=6))
 def test_any_arguments_end_in_an_exit_code(small_tree, argv):
     """The source is confined, so that no generated path leads out of the tree."""

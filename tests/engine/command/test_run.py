@@ -243,3 +243,13 @@ def test_head_can_close_the_pipe_of_a_real_process(root):
         assert process.stdout.readline() == b"foo\n"
         process.stdout.close()
         assert (process.wait(), process.stderr.read()) == (0, b"")
+
+
+@pytest.mark.parametrize(("flags", "lines"), [("", 2), ("-m1", 1), ("-P", 1), ("--passthru", 1)])
+def test_an_inverted_search_counts_a_hidden_line_for_each_buffer(trg, root, flags, lines):
+    (root / "a.txt").write_bytes(b"\0a\n" + b"b\n" * 9)
+    assert f"\n{lines} matched lines\n" in trg(f"-v --binary --stats {flags} foo")[1]
+
+
+def test_passthru_with_crlf_leaves_a_bare_line_feed_on_its_line(trg):
+    assert trg("--crlf --passthru -n ^$", stdin=b"a\nb\r\n")[1] == "1:a\n2-b\r\n"

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import pytest
 
-from support.patterns import random_options, random_syntax
+from support.patterns import FUZZ_SCALE, random_options, random_syntax
 from tgrepd_engine.job import Job, NotQuick
 from tgrepd_engine.pattern.charsets import bits
 from tgrepd_engine.pattern.matcher import compile_pattern
@@ -158,9 +158,9 @@ def test_a_quick_job_does_not_read_a_slow_pattern(pattern):
 @pytest.mark.parametrize("engine", ["default", "pcre2"])
 def test_any_text_is_refused_or_can_be_matched(engine):
     rng, text, accepted = random.Random(3), "a1 é\n".encode() + b"\xff", 0
-    for _ in range(4000):
+    for _ in range(4000 * FUZZ_SCALE):
         with suppress(InvalidPattern):
             matcher = compiled(random_syntax(rng), engine=engine, **random_options(rng))
             assert all(0 <= start <= end <= len(text) for start, end in matcher.spans(text, 0, 7, Job()))
             accepted += 1
-    assert 1000 < accepted < 3500
+    assert 1000 < accepted / FUZZ_SCALE < 3500

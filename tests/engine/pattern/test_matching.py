@@ -148,6 +148,13 @@ def test_a_hopeless_arm_is_not_followed_again_for_each_match(pattern, count):
     assert len(spans) == count
 
 
+@pytest.mark.parametrize("pattern", [r"\>|.*aé|\W", r"(.*)*\bq|\W", r"(?s).*\Bq|~"])
+def test_the_work_for_all_matches_grows_with_the_text(pattern):
+    text = ("é" + "~" * 30_000).encode()
+    spans = compiled(pattern, multiline=True).spans(text, 0, len(text), CancelledAfter(400))
+    assert len(spans) == 30_000
+
+
 class CancelledAfter(Job):
     def __init__(self, checks):
         super().__init__()
