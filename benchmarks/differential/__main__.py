@@ -7,6 +7,7 @@ import argparse
 import shutil
 import sys
 import tempfile
+from collections import Counter
 from pathlib import Path
 
 from benchmarks.differential.compare import compare_on_tree
@@ -25,13 +26,15 @@ def main() -> int:
     if arguments.ripgrep is None:
         parser.error("ripgrep is not on PATH")
     seed, done, differing = arguments.seed, 0, 0
+    faults: Counter[str | None] = Counter()
     while done < arguments.cases:
         base = Path(tempfile.mkdtemp(prefix=f"differential-{seed}-"))
         before = differing
-        for differences in compare_on_tree(
+        for differences, fault in compare_on_tree(
             arguments.ripgrep, base, seed, CASES_PER_TREE, arguments.crowd, arguments.timeout_ms
         ):
             done += 1
+            faults[fault] += 1
             differing += bool(differences)
             for difference in differences:
                 print(f"seed {seed}, {difference}", flush=True)
@@ -39,6 +42,10 @@ def main() -> int:
             shutil.rmtree(base)
         seed += 1
         print(f"{done} cases, {differing} differ", end="\r", file=sys.stderr)
+    del faults[None]
+    print(file=sys.stderr)
+    for fault, count in faults.most_common():
+        print(f"{count} met a fault of ripgrep: {fault}")
     print(f"{done} cases, {differing} differ")
     return 1 if differing else 0
 

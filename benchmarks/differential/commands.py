@@ -56,7 +56,8 @@ FLAG_GROUPS: tuple[tuple[float, tuple[str, ...]], ...] = (
     (0.04, ("--max-columns-preview",)),
     (0.03, ("--context-separator=~\\t", "--no-context-separator", "--field-match-separator=|")),
     (0.12, ("-a", "--binary")),
-    (0.03, ("-Elatin1", "-Enone", "-Eutf-8", "--encoding=utf-16le")),
+    (0.03, ("-Elatin1", "-Enone", "-Eutf-8", "--encoding=utf-16le", "-Eutf-16be")),
+    (0.04, ("-Esjis", "-Eeuc-jp", "-Eiso-2022-jp", "-Egbk", "-Ebig5", "-Eeuc-kr", "-Ekoi8-u", "-Ecp1255")),
     (0.25, ("--hidden", "--hidden", "-u", "-uu", "-uuu", "--no-ignore")),
     (0.10, tuple(f"--no-ignore-{kind}" for kind in ("dot", "exclude", "files", "global", "parent", "vcs"))),
     (0.05, ("--no-require-git", "--ignore-file-case-insensitive", "--glob-case-insensitive", "--ignore-vcs")),
@@ -66,9 +67,6 @@ FLAG_GROUPS: tuple[tuple[float, tuple[str, ...]], ...] = (
     (0.06, ("-L",)),
     (0.03, ("--sortr=path",)),
 )
-
-# Flags that, together, make ripgrep print too much. docs/trg.md describes each.
-RIPGREP_FAULTS = (("-P", "-m"), ("--crlf", "--passthru"), ("-U", "-m", "-r"), ("-U", "--vimgrep", "-M"))
 
 
 class Command(NamedTuple):
@@ -85,10 +83,6 @@ def make_command(tree: Tree, random: Random) -> Command:
     if random.random() < 0.05:
         argv.append(f"--ignore-file={os.path.relpath(tree.root / EXTRA_IGNORE, cwd)}")
     argv += _what_to_find(tree, cwd, random)
-    if any(all(any(given.startswith(flag) for given in argv) for flag in flags) for flags in RIPGREP_FAULTS):
-        return make_command(tree, random)
-    if "-v" in argv and ("-l" in argv or "-q" in argv):
-        argv.append("--binary")  # Otherwise ripgrep can drop a file for a NUL that follows its match.
     random.shuffle(argv)
     if random.random() < 0.08:
         argv.append("--files")
@@ -105,7 +99,11 @@ def _what_to_find(tree: Tree, cwd: Path, random: Random) -> list[str]:
         return ["-F", *(f"--regexp={word}" for word in random.sample(WORDS, count))]
     if kind < 0.15:
         words = [re.escape(word) for word in random.sample(WORDS, 2)]
-        return ["-P", "--regexp=" + random.choice(PCRE2_FORMS).format(*words)]
+        return [
+            "-P",
+            *["-U"] * (random.random() < 0.2),
+            "--regexp=" + random.choice(PCRE2_FORMS).format(*words),
+        ]
     multiline = kind < 0.27
     flags = ["-U", *["--multiline-dotall"] * (random.random() < 0.2)] if multiline else []
     return flags + [f"--regexp={_pattern(random, multiline, 2)}" for _ in range(count)]

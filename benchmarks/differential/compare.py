@@ -12,6 +12,7 @@ from random import Random
 from typing import NamedTuple
 
 from benchmarks.differential.commands import Command, make_command
+from benchmarks.differential.faults import recognise
 from benchmarks.differential.trees import Tree
 from tgrepd_engine.command.run import Caller, run
 from tgrepd_engine.job import Job, NotQuick
@@ -25,7 +26,6 @@ UNCOMPARABLE = re.compile(
     rb"|^([\d.]+ (seconds .*|bytes searched)|(plan|candidates|source): .*)\n",
     re.MULTILINE,
 )
-RIPGREP_CRASHED = 101
 
 
 class Answer(NamedTuple):
@@ -57,6 +57,13 @@ class Difference(NamedTuple):
             f"  rg  {self.expected.code} {expected[start : start + 160]!r}\n"
             f"  trg {self.got.code} {got[start : start + 160]!r}"
         )
+
+
+class Case(NamedTuple):
+    """`fault` names the known fault of ripgrep that explains what would otherwise be a difference."""
+
+    differences: list[Difference]
+    fault: str | None = None
 
 
 def ask_ripgrep(ripgrep: str, argv: list[str], cwd: Path, env: dict[str, str]) -> Answer:
@@ -106,8 +113,8 @@ def settle(workspace: Workspace) -> None:
 
 def compare_on_tree(
     ripgrep: str, base: Path, seed: int, cases: int, crowd: int = 0, patience_ms: float | None = None
-) -> Iterator[list[Difference]]:
-    """The differences of each case. Thirds of them meet a fresh index, an edit, and the edit indexed."""
+) -> Iterator[Case]:
+    """Thirds of the cases meet a fresh index, an edit, and the edit indexed."""
     tree = Tree(base, Random(f"tree {seed}"), crowd)
     random = Random(f"commands {seed}")
     workspace = open_workspace(tree.root, tree.env)
@@ -116,13 +123,25 @@ def compare_on_tree(
             workspace.refresh([bytes(path.relative_to(tree.root)) for path in tree.edit()], Job())
         elif number == 2 * cases // 3:
             settle(workspace)
-        cwd, argv = command = make_command(tree, random)
-        expected = ask_ripgrep(ripgrep, argv, cwd, tree.env)
-        if expected.code == RIPGREP_CRASHED:
-            continue
         sources = {"scan": Source(bytes(tree.root)), "index": workspace.view(Job())}
-        answers = {
-            way: ask_trg(source, argv, cwd, tree.env, patience_ms).comparable()
-            for way, source in sources.items()
-        }
-        yield [Difference(way, command, expected, got) for way, got in answers.items() if got != expected]
+        yield compare(ripgrep, make_command(tree, random), tree.env, sources, patience_ms)
+
+
+def compare(
+    ripgrep: str, command: Command, env: dict[str, str], sources: dict[str, Source], patience_ms: float | None
+) -> Case:
+    cwd, argv = command
+    expected = ask_ripgrep(ripgrep, argv, cwd, env)
+    answers = {
+        way: ask_trg(source, argv, cwd, env, patience_ms).comparable() for way, source in sources.items()
+    }
+    differences = [Difference(way, command, expected, got) for way, got in answers.items() if got != expected]
+    ours, *others = set(answers.values())
+
+    def agrees_with(cure: str) -> bool:
+        at = argv.index("--")
+        return ask_ripgrep(ripgrep, [*argv[:at], cure, *argv[at:]], cwd, env) == ours
+
+    if differences and not others and (fault := recognise(argv, (expected.code, ours.code), agrees_with)):
+        return Case([], fault)
+    return Case(differences)

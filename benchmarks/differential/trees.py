@@ -60,6 +60,7 @@ GLOBS = (
     *("/a.txt", "lib/a.txt", "\\[a\\].c", "docs", "é*", "link*", "*.bin", "src/lib", "**/*.rs"),
 )
 IGNORE_FILES = (".gitignore", ".gitignore", ".ignore", ".rgignore")
+LEGACY_CODECS = ("cp932", "euc-jp", "iso-2022-jp", "gb18030", "big5", "cp949")
 EXTRA_IGNORE = "extra-ignore"
 PATTERN_FILE = ".patterns"
 
@@ -170,4 +171,5 @@ class Tree:
             position = random.choice((random.randint(0, len(text)), max(0, len(text) - 20)))
             text = text[:position] + "\0" + text[position:]
         codec = random.choice(("utf-8",) * 16 + ("utf-8-sig", "utf-16", "utf-16-be", "latin-1"))
+        codec = random.choice(LEGACY_CODECS) if random.random() < 0.1 else codec
         return ("\ufeff" * (codec == "utf-16-be") + text).encode(codec, "replace")
