@@ -54,7 +54,7 @@ class Searcher:
             return
         mapped = only_named_files and RIPGREP_MAPS and not reader.has_mark and self.new_decoder is None
         sink.begin(path, binary)
-        search = _FileSearch(self, sink, binary, nul_by_line=mapped or self.matcher.multiline)
+        search = _FileSearch(self, sink, binary, mapped=mapped)
         try:
             size = search.whole(reader) if self.matcher.multiline else search.by_line(reader)
         except ReadFailed as error:
@@ -80,11 +80,12 @@ class _FileSearch:
     after_left = 0
     nul_offset: int | None = None
 
-    def __init__(self, searcher: Searcher, sink: Sink, binary: BinaryMode, *, nul_by_line: bool) -> None:
+    def __init__(self, searcher: Searcher, sink: Sink, binary: BinaryMode, *, mapped: bool) -> None:
         self.searcher = searcher
         self.sink = sink
         self.binary = binary
-        self.nul_by_line = nul_by_line and binary != "text"
+        self.mapped = mapped
+        self.nul_by_line = (mapped or searcher.matcher.multiline) and binary != "text"
         self.matches_left = searcher.max_count
 
     def by_line(self, reader: TextReader) -> int:
@@ -196,10 +197,14 @@ class _FileSearch:
     def _selected_lines(self, start: int, end: int) -> Iterable[Span]:
         searcher, text = self.searcher, self.text
         lines: Iterable[Span] = ()
-        if self.matches_left > 0 and searcher.params.passthru and searcher.params.crlf:
+        if self.matches_left <= 0:
+            # With -v, ripgrep selects the first line of each further buffer. A mapped file is all one.
+            if self.mapped and not searcher.params.passthru:
+                return ()
+        elif searcher.params.passthru and searcher.params.crlf:
             # There a bare line feed stays on its line, so `^$` matches after it.
             return (line for line in each_line(text, start, end) if self._is_selected(text[slice(*line)]))
-        if self.matches_left > 0:
+        else:
             lines = searcher.matcher.matching_lines(text, start, end, searcher.job)
         return _lines_between(text, lines, start, end) if searcher.params.invert_match else lines
 

@@ -13,6 +13,7 @@ import pytest
 from support import daemons
 from tgrepd_engine.command.run import Caller, run
 from tgrepd_engine.job import Job, NotQuick
+from tgrepd_engine.searcher import RIPGREP_MAPS
 from tgrepd_engine.source import Source
 from tgrepd_protocol.errors import Cancelled, OutsideRoot
 
@@ -249,6 +250,12 @@ def test_head_can_close_the_pipe_of_a_real_process(root):
 def test_an_inverted_search_counts_a_hidden_line_for_each_buffer(trg, root, flags, lines):
     (root / "a.txt").write_bytes(b"\0a\n" + b"b\n" * 9)
     assert f"\n{lines} matched lines\n" in trg(f"-v --binary --stats {flags} foo")[1]
+
+
+@pytest.mark.skipif(not RIPGREP_MAPS, reason="ripgrep reads this file in buffers")
+def test_context_past_the_limit_of_an_inverted_search_of_a_named_file(trg, root):
+    (root / "a.txt").write_text("one\nfoo")
+    assert trg("-nv -m1 -A1 foo a.txt")[1] == "1:one\n2-foo\n"
 
 
 def test_passthru_with_crlf_leaves_a_bare_line_feed_on_its_line(trg):
