@@ -185,6 +185,8 @@ class RegexMatcher(Matcher):
     def matching_lines(self, text: bytes, start: int, end: int, job: Job) -> Iterator[Span]:
         piece_size = _SHORT_TEXT
         streak = 0
+        # ripgrep resumes as if the text began here. That shows only if a line starts inside a character.
+        floor = start
         while start < end:
             job.check()
             stop = text.find(b"\n", min(start + piece_size, end - 1), end) + 1 or end
@@ -196,8 +198,9 @@ class RegexMatcher(Matcher):
             while start <= last and (found := automaton.search(view, start, last, job)):
                 line = _line_around(text, found[0], start, stop)
                 is_sure = automaton.exact and not self._checks_every_line
-                if is_sure or self._line_matches(text, *line, job):
+                if is_sure or self._line_matches(text, *line, job, floor):
                     yield line
+                    floor = line[1]
                 streak = streak + 1 if is_sure and line[0] == start else 0
                 start = line[1]
                 if streak > _STREAK and stop - start <= piece_size and not self.multiline:
@@ -207,14 +210,14 @@ class RegexMatcher(Matcher):
                 start += start == stop
             start = stop
 
-    def _line_matches(self, text: bytes, start: int, end: int, job: Job) -> bool:
+    def _line_matches(self, text: bytes, start: int, end: int, job: Job, floor: int) -> bool:
         job.check()
         if self.isolates_lines:
             line = text[start:end]
             if line.endswith(b"\n"):
                 line = line[:-1].removesuffix(b"\r") if self._crlf else line[:-1]
             return self.find(line, 0, len(line), job) is not None
-        found = self.find(text, start, end, job)
+        found = self.find(text, start, end, job, floor if floor == start else 0)
         return found is not None and (found[0] < end or text[end - 1] != 0x0A)
 
     def _settle(

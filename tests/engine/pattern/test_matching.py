@@ -78,6 +78,7 @@ def test_spans(pattern, options, expected):
         (r"\Ab\z", {}, b"a\nb\nbb\n", [b"b\n"]),
         ("^$", {"crlf": True}, b"a\r\n\r\nb\r\n", [b"\r\n"]),
         ("a$", {}, b"a\r\na\n", [b"a\n"]),
+        (".*", WORD, b"a\n\x8f\xab\xb1\n", [b"a\n"]),
         (None, {}, b"a\n\n", []),
     ],
 )
