@@ -2,7 +2,6 @@
 
 import base64
 import os
-from collections.abc import Callable
 
 import msgspec
 
@@ -10,12 +9,14 @@ from tgrepd_daemon.call import Call
 from tgrepd_engine import page
 from tgrepd_engine.command.run import Caller
 from tgrepd_engine.command.run import run as run_command
+from tgrepd_engine.paging import Emit
 from tgrepd_protocol.errors import InvalidRequest, TimedOut
 from tgrepd_protocol.framing import MAX_BATCH_ROW_BYTES, encode, request_line, success
 from tgrepd_protocol.messages import RunParams, RunResult
 from tgrepd_protocol.search import FileError, Row, SearchParams, SearchResult
 
 _ROWS_BEGIN = b'{"matches":['
+_ROWS_NOTICE = b'{"jsonrpc":"2.0","method":"rows","params":{"id":%b,"matches":%b}}\n'
 # Up to here a reply is held back, so it can still become an error and does not occupy the connection.
 _HELD_BYTES = 1 << 20
 
@@ -26,7 +27,7 @@ def _incomplete(*, timed_out: bool = False, errors: list[FileError] | None = Non
     )
 
 
-def _search(call: Call, params: SearchParams, emit: Callable[[list[Row]], None]) -> SearchResult:
+def _search(call: Call, params: SearchParams, emit: Emit) -> SearchResult:
     call.pattern = params.pattern
     call.job.limit(params.timeout_ms)
     try:
@@ -45,7 +46,7 @@ class _LongReply:
         self._held_bytes = 0
         self.rows = 0
 
-    def add(self, rows: list[Row]) -> None:
+    def add(self, rows: list[Row], count: int) -> None:
         call = self._call
         call.job.expect_slow()
         if not rows or not call.wants_reply:
@@ -53,7 +54,7 @@ class _LongReply:
         lead = b"," if self.rows else success(call.id, msgspec.Raw(_ROWS_BEGIN))[:-1]
         self._held.append(lead + encode(rows)[1:-1])
         self._held_bytes += len(self._held[-1])
-        self.rows += len(rows)
+        self.rows += count
         if call.batch:
             call.batch.row_bytes += len(self._held[-1])
             if call.batch.row_bytes > MAX_BATCH_ROW_BYTES:
@@ -63,7 +64,7 @@ class _LongReply:
             self._held.clear()
 
     def end(self, result: SearchResult) -> bytes:
-        result.num_matches = self.rows + len(result.matches)
+        result.num_matches = result.num_matches or self.rows
         rest = encode(result).removeprefix(_ROWS_BEGIN)
         return b"".join((*self._held, b"," if result.matches else b"", rest, b"}"))
 
@@ -81,12 +82,16 @@ def search(call: Call, params: SearchParams) -> SearchResult | bytes:
 
 
 def stream(call: Call, params: SearchParams) -> SearchResult:
-    def emit(rows: list[Row]) -> None:
+    sent = 0
+
+    def emit(rows: list[Row], count: int) -> None:
+        nonlocal sent
         call.job.expect_slow()
-        call.send_ahead(request_line("rows", {"id": call.id, "matches": rows}))
+        call.send_ahead(_ROWS_NOTICE % (encode(call.id), encode(rows)))
+        sent += count
 
     result = _search(call, params, emit)
-    result.num_matches = len(result.matches)
+    result.num_matches -= sent
     return result
 
 

@@ -1,20 +1,17 @@
 """Answers `search` and `files` as data: one page of rows, and the exact total."""
 
-from collections.abc import Callable
-
 from tgrepd_engine import pipeline
 from tgrepd_engine.job import Job
-from tgrepd_engine.paging import CountPage, RowPage
+from tgrepd_engine.paging import CountPage, Emit, RowPage
 from tgrepd_engine.pattern.matcher import compile_pattern
 from tgrepd_engine.report import Report, readable
 from tgrepd_engine.source import Source
 from tgrepd_protocol.errors import InvalidInput, TimedOut
-from tgrepd_protocol.search import FilesResult, Row, Scope, SearchParams, SearchResult
+from tgrepd_protocol.search import FilesResult, Scope, SearchParams, SearchResult
 
 
-def search(
-    params: SearchParams, source: Source, job: Job, emit: Callable[[list[Row]], None] | None = None
-) -> SearchResult:
+def search(params: SearchParams, source: Source, job: Job, emit: Emit | None = None) -> SearchResult:
+    """With `emit`, the rows are only fit for encoding. It takes all but the last of a large answer."""
     job.limit(params.timeout_ms)
     if params.pattern is None and not params.extra_patterns:
         raise InvalidInput("invalid parameters: `pattern` is required")
@@ -30,7 +27,7 @@ def search(
     job.matches = page.total
     return SearchResult(
         matches=page.rows,
-        num_matches=page.emitted + len(page.rows),
+        num_matches=page.row_count,
         counts=page.counts,
         total=None if timed_out else page.total,
         truncated=page.full or timed_out,

@@ -3,26 +3,29 @@
 import os
 from collections.abc import Callable
 from io import BytesIO
-from itertools import compress
-from typing import Literal
+from typing import Literal, cast
 
 import msgspec
 
 from tgrepd_engine.job import Job
 from tgrepd_engine.pattern.matcher import Matcher
 from tgrepd_engine.report import Report, readable
-from tgrepd_engine.sink import BinaryMode, Need, PlainLines
+from tgrepd_engine.sink import UNLIMITED, BinaryMode, EncodedRows, Need
 from tgrepd_engine.source import Source, path_order
 from tgrepd_engine.text import LOOK_AHEAD, apply_edits, without_line_end
 from tgrepd_protocol.errors import InvalidInput
 from tgrepd_protocol.search import FileCount, Row, SearchParams
 
-# Rows are weighed by their text, and this much more each.
+# Rows are weighed by their text, and this much more for each that is an object.
 ROW_BYTES = 200
 # With `emit`, no more than about this is held at once.
 EMIT_BYTES = 1 << 20
-QUICK_BYTES = 512 << 10
-KINDS: tuple[Literal["context"], Literal["match"]] = ("context", "match")
+# A quick job has the regex engine find the spans of at most so many rows.
+QUICK_SPANS = 1024
+ROWS = msgspec.json.Decoder(list[Row])
+
+# Takes rows and how many they are. One item may be the `msgspec.Raw` JSON of many.
+Emit = Callable[[list[Row], int], None]
 
 
 class Cursor(msgspec.Struct, array_like=True):
@@ -42,13 +45,13 @@ class Page(Report):
         matcher: Matcher,
         source: Source,
         job: Job,
-        emit: Callable[[list[Row]], None] | None,
+        emit: Emit | None,
     ) -> None:
         super().__init__(params, source)
         self._params, self._matcher, self._job, self._emit = params, matcher, job, emit
         self.rows: list[Row] = []
         self.counts: list[FileCount] = []
-        self.emitted = self.total = self._taken = self._held = 0
+        self.row_count = self.emitted = self.total = self._taken = self._held = 0
         # Set once a result has been left out.
         self.full = False
         self._after = Cursor()
@@ -79,39 +82,55 @@ class Page(Report):
 
 
 class RowPage(Page):
+    # The file that encoded rows stopped in, and where the context of their last match ends.
+    _unfinished = (b"", 0)
+
     def wants_lines(self, path: bytes) -> bool:
         return not self.full and (not self._resume_at[0] or path_order(path) >= self._resume_at[0])
 
     def room(self) -> int:
-        params = self._params
-        if params.cursor or params.only_matching or params.files_only or params.replace is not None:
-            return 0
-        # The page's last match comes singly, since it decides which context follows.
-        return 1 << 30 if params.max_results is None else max(0, params.max_results - self._taken - 1)
+        most = self._params.max_results
+        return UNLIMITED if most is None else min(most - self._taken, UNLIMITED)
 
-    def plain_lines(self, lines: PlainLines) -> bool:
-        paths, numbers, texts, is_match = lines
-        joined = b"\n".join(texts)
-        try:
-            names = {path: self.relative(path).decode() for path in set(paths)}
-            contents = joined.decode().split("\n")
-        except UnicodeDecodeError:
+    def row_prefix(self, shown: bytes, is_named_path: bool) -> bytes | None:
+        params = self._params
+        if (
+            self.full
+            or (params.cursor and not self._taken)
+            or params.only_matching
+            or params.replace is not None
+            or (params.files_only and (params.before_context or params.after_context))
+        ):
+            return None
+        if self._already_relative:
+            return shown
+        if not is_named_path:
+            return None
+        return self.relative(shown + b"x")[:-1] if shown[-1:] in b"/" else self.relative(shown)
+
+    def encoded_rows(self, rows: EncodedRows) -> bool:
+        json, count, matches, without_spans, last, context_through = rows
+        if not json.isascii() and readable(json)[1]:
             return False
-        if b"\r" in joined:
-            return False
-        matches = sum(is_match)
-        spans = self._matcher.spans_of_lines(list(compress(texts, is_match)), self._job)
-        if matches < len(texts):
-            remaining = iter(spans)
-            spans = [next(remaining) if each else [] for each in is_match]
-        self.rows += map(
-            Row, map(KINDS.__getitem__, is_match), map(names.__getitem__, paths), numbers, contents, spans
-        )
         self.total += matches
         self._taken += matches
-        self._last = (paths[-1], numbers[-1])
-        self._hold(ROW_BYTES * len(texts) + len(joined))
+        self._last, self._unfinished = last, (last[0], context_through)
+        if self._emit and not without_spans:
+            self._hold([cast(Row, msgspec.Raw(json))], count, len(json))
+            return True
+        decoded = ROWS.decode(b"[%b]" % json)
+        if without_spans:
+            if self.row_count + without_spans > QUICK_SPANS:
+                self._job.expect_slow()
+            lacking = [row for row in decoded if not row.spans and row.type == "match"]
+            lines = [row.content.encode() for row in lacking]
+            for row, spans in zip(lacking, self._matcher.spans_of_lines(lines, self._job), strict=True):
+                row.spans = spans
+        self._hold(decoded, count, ROW_BYTES * count + len(json))
         return True
+
+    def overflowed(self) -> None:
+        self.full, self.need = True, Need.TOTAL
 
     def begin(self, path: bytes, binary: BinaryMode) -> None:
         self._path, self._binary = path, binary
@@ -123,7 +142,7 @@ class RowPage(Page):
         if self._resume_at[0] and (order := path_order(path)) <= self._resume_at[0]:
             whole_file = order < self._resume_at[0] or self._params.files_only
             self._sent_through = float("inf") if whole_file else self._resume_at[1]
-        self._context_through = 0
+        self._context_through = self._unfinished[1] if path == self._unfinished[0] else 0
 
     def matched(self, text: bytes, start: int, end: int, line_number: int, offset: int) -> bool:
         if not self._matcher.multiline:
@@ -166,6 +185,7 @@ class RowPage(Page):
 
     def totalled(self, lines: int) -> None:
         self.total += lines
+        self._unfinished = (b"", 0)
 
     def _context_belongs(self, number: int) -> bool:
         """Context that only leads up to a match goes on that match's page."""
@@ -209,18 +229,20 @@ class RowPage(Page):
         if self._name is None:
             self._name = readable(self.relative(self._path))
         text, exact = readable(content)
-        self.rows.append(Row(kind, self._name[0], number, text, spans, self._name[1], exact))
         self._last = (self._path, number)
-        self._hold(ROW_BYTES + len(content))
+        self._hold(
+            [Row(kind, self._name[0], number, text, spans, self._name[1], exact)], 1, ROW_BYTES + len(content)
+        )
 
-    def _hold(self, size: int) -> None:
+    def _hold(self, rows: list[Row], count: int, size: int) -> None:
+        self.rows += rows
+        self.row_count += count
         self._held += size
-        if self._held > QUICK_BYTES:
+        if self._held >= EMIT_BYTES:
             self._job.expect_slow()
-            if self._emit and self._held >= EMIT_BYTES:
-                self._emit(self.rows)
-                self.emitted += len(self.rows)
-                self.rows, self._held = [], 0
+            if self._emit:
+                self._emit(self.rows, self.row_count - self.emitted)
+                self.rows, self.emitted, self._held = [], self.row_count, 0
 
 
 class CountPage(Page):
@@ -230,7 +252,7 @@ class CountPage(Page):
         matcher: Matcher,
         source: Source,
         job: Job,
-        emit: Callable[[list[Row]], None] | None,
+        emit: Emit | None,
     ) -> None:
         super().__init__(params, matcher, source, job, emit)
         self._each_match = (params.count_matches or params.only_matching) and not params.invert_match
@@ -271,7 +293,7 @@ class CountPage(Page):
             name, exact = readable(self.relative(path))
             self.counts.append(FileCount(name, count, exact))
             self._last = (path, 0)
-            if len(self.counts) * ROW_BYTES > QUICK_BYTES:
+            if len(self.counts) * ROW_BYTES > EMIT_BYTES:
                 self._job.expect_slow()
 
 

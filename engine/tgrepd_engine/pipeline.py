@@ -44,7 +44,7 @@ def search(params: SearchParams, matcher: Matcher, source: Source, sink: Sink, j
     if _worth_sifting(first, params):
         from tgrepd_engine.index.sieve import Sieve
 
-        return Sieve(params, matcher, request, reader.search).run(files)
+        return Sieve(params, matcher, request, first, reader.search).run(files)
     return _read_all(files, reader, sink)
 
 

@@ -3,6 +3,8 @@
 from enum import Enum, auto
 from typing import Literal, NamedTuple
 
+# In place of a count that has no limit.
+UNLIMITED = 1 << 40
 # What a NUL byte does to a file: ends its search, hides its lines behind a notice, or nothing.
 BinaryMode = Literal["quit", "convert", "text"]
 
@@ -25,13 +27,18 @@ class Layout(NamedTuple):
     nul_after_path: bool = False
 
 
-class PlainLines(NamedTuple):
-    """Lines of plain text files, without their line feeds. Each field has an item for each line."""
+class EncodedRows(NamedTuple):
+    """The JSON of so many `rows` of plain text files, with commas between. It may not be valid UTF-8.
 
-    paths: list[bytes]
-    numbers: tuple[int, ...]
-    texts: list[bytes]
-    is_match: list[bool]
+    Of the matches, `without_spans` are still to be given theirs. The rest is about the `last` row's file.
+    """
+
+    json: bytes
+    rows: int
+    matches: int
+    without_spans: int
+    last: tuple[bytes, int]
+    context_through: int
 
 
 class Sink:
@@ -77,12 +84,19 @@ class Sink:
         """The file is over."""
 
     def room(self) -> int:
-        """With `Need.LINES`, so many more matching lines may come through `plain_lines`."""
-        return 0
+        """With `Need.LINES`, it takes at most so many more results."""
+        return UNLIMITED
 
-    def plain_lines(self, lines: PlainLines) -> bool:
+    def row_prefix(self, shown: bytes, is_named_path: bool) -> bytes | None:
+        """What rows put in place of this start of a printed path. None declines `encoded_rows`."""
+        return None
+
+    def encoded_rows(self, rows: EncodedRows) -> bool:
         """Many lines at once, in place of `begin` and the rest. False asks for them one by one after all."""
         return False
+
+    def overflowed(self) -> None:
+        """There is a result beyond its `room`."""
 
     def totalled(self, lines: int) -> None:
         """So many more lines match."""

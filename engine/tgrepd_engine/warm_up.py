@@ -3,6 +3,7 @@
 import string
 
 from tgrepd_engine.index.query import Query
+from tgrepd_engine.index.table import Index
 from tgrepd_engine.job import Job
 from tgrepd_engine.pattern.arms import arms_of
 from tgrepd_engine.pattern.matcher import compile_pattern
@@ -19,5 +20,5 @@ def warm_up(job: Job) -> None:
             case_insensitive=case_insensitive,
         )
         matcher = compile_pattern(params, job)
-        Query(arms_of(matcher.tree))
+        Query(arms_of(matcher.tree), Index().row_weights)
         matcher.spans_of_lines([b"ascii 1", "naïve 1".encode()], job)

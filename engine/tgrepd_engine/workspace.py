@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tgrepd_engine.index import store
-from tgrepd_engine.index.catalog import LISTED, Catalog
+from tgrepd_engine.index.catalog import Catalog
 from tgrepd_engine.index.indexer import Indexer, without_dead_segments
 from tgrepd_engine.index.memory import trim_heap
 from tgrepd_engine.index.survey import Surveyor
@@ -23,7 +23,7 @@ from tgrepd_engine.index.sweep import find_changes
 from tgrepd_engine.index.table import PENDING, Index
 from tgrepd_engine.index.view import View
 from tgrepd_engine.job import Job
-from tgrepd_engine.kernels.layout import HASHED_ROWS
+from tgrepd_engine.kernels.layout import HASHED_ROWS, LISTED
 from tgrepd_engine.kernels.loader import compile_kernels
 from tgrepd_engine.source import Source
 from tgrepd_engine.threads import CORES, INDEXING, in_order

@@ -1,6 +1,7 @@
 import base64
 import os
 
+import msgspec
 import pytest
 
 from support.indexed import Indexed, places
@@ -82,11 +83,17 @@ def test_a_passed_deadline_is_not_an_empty_answer(tree):
     assert (result.timed_out, result.truncated, result.total) == (True, True, None)
 
 
-@pytest.mark.parametrize(
-    ("width", "lines", "sizes"), [(56, 9000, [4096, 4096, 808]), (600_000, 5, [2, 2, 1])]
-)
-def test_a_large_answer_is_emitted_in_batches(tmp_path, width, lines, sizes):
+@pytest.mark.parametrize(("width", "lines"), [(56, 30_000), (600_000, 5)])
+def test_a_large_answer_is_emitted_in_batches(tmp_path, width, lines):
     tree, batches = Indexed(tmp_path, {"big": ("hit".ljust(width) + "\n") * lines}).settle(), []
-    result = page.search(SearchParams(pattern="hit"), tree.workspace.view(Job()), Job(), batches.append)
-    assert [len(batch) for batch in (*batches, result.matches)] == sizes
+
+    def emit(rows, count):
+        batches.append(msgspec.json.encode(rows))
+        assert len(msgspec.json.decode(batches[-1])) == count
+
+    result = page.search(SearchParams(pattern="hit"), tree.workspace.view(Job()), Job(), emit)
+    batches.append(msgspec.json.encode(result.matches))
+    assert len(batches) > 2
+    assert max(map(len, batches)) < 2 << 20
+    assert [row["line"] for batch in batches for row in msgspec.json.decode(batch)] == [*range(1, lines + 1)]
     assert result.num_matches == result.total == lines

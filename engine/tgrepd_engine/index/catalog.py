@@ -3,8 +3,8 @@
 Ignored entries are named too, so that a glob can bring them back without a walk. The root is entry 0.
 """
 
+import ctypes
 import os
-from bisect import bisect_left
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -13,14 +13,14 @@ import numpy as np
 
 from tgrepd_engine.files.globs import IGNORE, Rule
 from tgrepd_engine.files.ignore import Complaint
-from tgrepd_engine.index.memory import Array
+from tgrepd_engine.index.memory import Array, address
 from tgrepd_engine.index.names import Names
 from tgrepd_engine.index.table import Index, Table
 from tgrepd_engine.index.witnesses import Witnesses
+from tgrepd_engine.kernels.layout import FILE, Columns
+from tgrepd_engine.kernels.loader import kernels
 from tgrepd_engine.source import path_order
 
-# An entry's kind. Only a LISTED directory has its contents here.
-FILE, LINK, SPECIAL, UNLISTED, LISTED = range(5)
 # A verdict beside those of ignore rules: `--exclude` took it out, which `--no-ignore` does not undo.
 EXCLUDED = IGNORE - 1
 
@@ -80,17 +80,22 @@ class Catalog:
         """Selections hold this and not the catalogue, which is thus freed as soon as it is replaced."""
         return Table(self.names, self.documents, self.index, self.sizes)
 
+    @cached_property
+    def columns_address(self) -> int:
+        self._columns = Columns(*[address(getattr(self, name)) for name, *_ in Columns._fields_])
+        return ctypes.addressof(self._columns)
+
     def bisect(self, key: bytes) -> int:
-        return bisect_left(self.names, key, key=path_order)
+        return kernels().bisect_names(self.names.address, len(self.kinds), key, len(key))
 
     def find(self, path: bytes) -> int | None:
         position = self.bisect(path_order(path)) if path else 0
-        return position if position < len(self.names) and self.names[position] == path else None
+        return position if position < len(self.kinds) and self.names[position] == path else None
 
     def extent(self, path: bytes) -> tuple[int, int]:
         """Where a path and everything beneath it are, or would be."""
         if not path:
-            return 0, len(self.names)
+            return 0, len(self.kinds)
         return self.bisect(path_order(path)), self.bisect(path_order(path) + b"\1")
 
     def device_of(self, position: int) -> int | None:

@@ -116,6 +116,19 @@ class Scratch:
             descriptor=-1,
         )
         self.address = ctypes.addressof(self.record)
+        self._spare, self._spare_address = np.empty(0, np.uint8), 0
+
+    def spare(self, size: int) -> int:
+        """The address of so many bytes for any use, until the next call."""
+        if size >= len(self._spare):
+            self._spare = allocate(max(2 * size, HUGE_PAGE))
+            self._spare_address = address(self._spare)
+        return self._spare_address
+
+    def spared(self, start: int, size: int) -> bytes:
+        """A copy of what a kernel wrote in the spare bytes."""
+        self.record.largest_use = max(self.record.largest_use, size)
+        return ctypes.string_at(start, size)
 
     @classmethod
     def borrow(cls) -> "Scratch":
@@ -130,7 +143,14 @@ class Scratch:
     def __exit__(self, *exception: object) -> None:
         if self.record.largest_use > 2 * self.KEPT_BYTES:
             self.record.largest_use = 0
-            for buffer in (self._text, self._hit, self._sure, self.output, self.lines.view(np.uint8)):
+            for buffer in (
+                self._text,
+                self._hit,
+                self._sure,
+                self.output,
+                self.lines.view(np.uint8),
+                self._spare,
+            ):
                 release_after(buffer, self.KEPT_BYTES)
         if len(self._idle) < 2 * CORES + 2:
             self._idle.append(self)

@@ -1,28 +1,24 @@
-"""Packs arms and their plan for the kernels, and chooses the bytes that are probed for."""
+"""Packs arms for the kernels, which make a plan, probes and an automaton of each."""
 
 import ctypes
-import math
 import struct
 from array import array
-from collections.abc import Sequence
 from functools import lru_cache
-from typing import NamedTuple
 
-from tgrepd_engine.index.memory import address
 from tgrepd_engine.kernels import layout
+from tgrepd_engine.kernels.layout import ALL_WEIGHTS, FOLD
 from tgrepd_engine.kernels.loader import kernels
 from tgrepd_engine.pattern.arms import CONTINUATIONS, Arm, Step
-from tgrepd_engine.pattern.charsets import ASCII
-from tgrepd_engine.pattern.plan import FOLD, Plan
+from tgrepd_engine.pattern.charsets import ASCII, NEWLINE
+from tgrepd_engine.sink import UNLIMITED
 
-ARM = struct.Struct("<8q6I")
-PROBE_BITS = 0xFFFFFFFF
-# An offset, under a tie-breaker that sets probes of equal weight far apart, where they tell more.
-OFFSETS = [(offset * 37 % 64) << 32 | offset for offset in range(64)]
-AUTOMATON_BYTES = ctypes.sizeof(layout.Automaton)
+STEP = struct.Struct("<32s32s2q6B8s2x")
+ARM_BYTES = ctypes.sizeof(layout.Arm)
+CLAUSES_BYTES = ctypes.sizeof(layout.Clause) * (layout.MOST_CLAUSES + 2)
+ZERO = array("b", [0])
+MOST_ARMS_PRINTED = 20
 
-# Roughly how many of each byte ten thousand bytes of source hold. Only speed depends on these.
-ALL_WEIGHTS = 10_000
+# Roughly how many of each byte ALL_WEIGHTS bytes of source hold. Only speed depends on these.
 COMMONNESS = {
     1500: b" ",
     500: b"et_",
@@ -38,65 +34,51 @@ WEIGHTS = [
 ]
 
 
+def _members(accepts: int) -> list[int]:
+    return [byte for byte in range(256) if accepts >> byte & 1]
+
+
 @lru_cache(maxsize=4096)
 def _probe(accepts: int) -> int:
-    """The one range, with case folded or not, that holds a set and the fewest other bytes.
-
-    The low four bytes are the kernel's probe, at offset 0. Its weight lies above, so the rarest sorts first.
-    """
-    members = [byte for byte in range(256) if accepts >> byte & 1] or [0]
+    """The one range, with case folded or not, that holds a set and the fewest other bytes; and its weight."""
+    members = _members(accepts) or [0]
     options = []
     for fold in (0, FOLD):
         low, high = min(byte | fold for byte in members), max(byte | fold for byte in members)
         weight = min(sum(WEIGHTS[byte] for byte in range(256) if low <= byte | fold <= high), ALL_WEIGHTS)
-        options.append(weight << 40 | (high - low) << 24 | low << 16 | fold << 8)
+        options.append(weight << layout.WEIGHT_SHIFT | (high - low) << 24 | low << 16 | fold << 8)
     return min(options)
 
 
-class Packed(NamedTuple):
-    """A step. It has no probe if it is optional, and is `fixed` if it is always one byte wide."""
-
-    record: bytes
-    loose: bool
-    ascii_probe: int | None = None
-    ascii_fixed: bool = False
-    probe: int | None = None
-    fixed: bool = False
+def _choices(step: Step) -> bytes:
+    """No gram of a plan holds a line end, since it could straddle two blocks."""
+    members = step.accepts & ASCII if step.odd else step.accepts
+    if step.optional or (step.repeats and not step.odd) or members & NEWLINE:
+        return b""
+    folded = bytes(sorted({byte | FOLD for byte in _members(members)}))
+    return folded if len(folded) <= layout.WIDEST_CLAUSE else b""
 
 
 @lru_cache(maxsize=4096)
-def _packed(step: Step) -> Packed:
-    record = b"".join(number.to_bytes(32, "little") for number in (step.accepts, step.repeats))
-    record += step.optional.to_bytes(8, "little")
-    if step.optional:
-        return Packed(record, step.loose)
-    in_ascii = _probe(step.accepts & ASCII or step.accepts), not step.repeats & ~CONTINUATIONS
-    return Packed(record, step.loose, *in_ascii, _probe(step.accepts), not step.repeats)
-
-
-def _best_probes(probes: Sequence[int | None], fixed: Sequence[bool]) -> tuple[int, int, int, int]:
-    """The lead and the three probes of the most telling run of steps at fixed distances from each other."""
-    best = (ALL_WEIGHTS**3 + 1, 0, [0])
-    start = 0
-    while start < len(probes):
-        stop = fixed.index(False, start) + 1 if False in fixed[start:] else len(probes)
-        rarest = sorted(
-            [probe | at for at, probe in zip(OFFSETS, probes[start:stop], strict=False) if probe]
-        )[:3]
-        chance = math.prod([probe >> 40 for probe in rarest]) * ALL_WEIGHTS ** (3 - len(rarest))
-        if rarest and chance < best[0]:
-            best = (chance, -1 if start else 0, rarest)
-        start = stop
-    first, second, third = (best[2] * 3)[:3]
-    return best[1], first & PROBE_BITS, second & PROBE_BITS, third & PROBE_BITS
+def _packed(step: Step) -> bytes:
+    """As a `layout.Step`."""
+    sets = step.accepts.to_bytes(32, "little"), step.repeats.to_bytes(32, "little")
+    probes = _probe(step.accepts & ASCII or step.accepts), _probe(step.accepts)
+    fixed = (False, False) if step.optional else (not step.repeats & ~CONTINUATIONS, not step.repeats)
+    choices = _choices(step)
+    return STEP.pack(*sets, *probes, *fixed, step.optional, step.loose, step.odd, len(choices), choices)
 
 
 class Query:
-    """Owns the memory behind a `layout.Query`."""
+    """Owns the memory behind a `layout.Query`, and prints as its plan.
+
+    `row_weights` says, in 32 bits each, how many blocks of the index each signature row marks.
+    """
 
     def __init__(
         self,
         arms: list[Arm],
+        row_weights: bytes,
         *,
         invert: bool = False,
         enough: int | None = None,
@@ -104,42 +86,41 @@ class Query:
         after: int = 0,
         skip_binary: bool = False,
     ) -> None:
-        self.plan = Plan(arms)
-        self._grams = array("q")
-        step_records: list[bytes] = []
-        arm_records = []
-        any_loose = False
-        for arm, clauses in zip(arms, self.plan.clauses, strict=True):
-            first_gram = len(self._grams)
-            for clause in clauses:
-                if len(clause) > 1:
-                    self._grams.extend([gram | layout.OR_NEXT for gram in clause[:-1]])
-                self._grams.append(clause[-1])
-            records, loose, ascii_probes, ascii_fixed, probes, fixed = zip(
-                *map(_packed, arm.steps), strict=True
-            )
-            any_loose |= any(loose)
-            in_any = _best_probes(probes, fixed)
-            in_ascii = _best_probes(ascii_probes, ascii_fixed) if any(loose) else in_any
-            extent = len(step_records), len(records), first_gram, len(self._grams) - first_gram
-            leads = in_ascii[0], in_any[0]
-            arm_records.append(ARM.pack(*extent, arm.exact, any(loose), *leads, *in_ascii[1:], *in_any[1:]))
-            step_records += records
-        self._arms = b"".join(arm_records)
-        self._automata = array("b", bytes(AUTOMATON_BYTES * len(arms)))
-        unbounded = 1 << 40
-        self._record = layout.Query(
-            address(self._arms),
-            len(arms),
-            self._automata.buffer_info()[0],
-            self._grams.buffer_info()[0],
-            any_loose,
-            invert,
-            skip_binary,
-            unbounded if enough is None else min(enough, unbounded),
-            min(before, unbounded),
-            min(after, unbounded),
+        outlines: list[int] = []
+        steps: list[Step] = []
+        for arm in arms:
+            outlines += len(arm.steps), arm.exact, arm.gives_spans, arm.left, arm.right
+            steps += arm.steps
+        self._memory = ZERO * ((ARM_BYTES + CLAUSES_BYTES) * len(arms))
+        start = self._memory.buffer_info()[0]
+        limits = (
+            UNLIMITED if enough is None else min(enough, UNLIMITED),
+            min(before, UNLIMITED),
+            min(after, UNLIMITED),
         )
+        self._record = layout.Query(start, len(arms), invert, skip_binary, *limits)
         self.address = ctypes.addressof(self._record)
-        all_steps = b"".join(step_records)
-        kernels().build_automata(self.address, address(all_steps))
+        kernels().prepare_query(
+            self.address,
+            bytes(outlines),
+            b"".join(map(_packed, steps)),
+            start + ARM_BYTES * len(arms),
+            row_weights,
+        )
+
+    def __str__(self) -> str:
+        arms = (layout.Arm * self._record.arm_count).from_buffer(self._memory)
+        plans = [
+            " ".join(map(_clause_text, (layout.Clause * arm.clause_count).from_address(arm.clauses))) or "ALL"
+            for arm in arms[:MOST_ARMS_PRINTED]
+        ]
+        return " OR ".join(plans + ["..."] * (len(arms) > MOST_ARMS_PRINTED)) or "NONE"
+
+
+def _clause_text(clause: layout.Clause) -> str:
+    facts = {layout.HAS_NON_ASCII: "non-ascii", layout.HAS_ODD_PARTNER: "odd-case"}
+    texts = [
+        facts.get(gram) or repr(gram.to_bytes(4, "little").rstrip(b"\0").replace(b"\x7f", b"_"))[1:]
+        for gram in clause.grams[: clause.count]
+    ]
+    return texts[0] if len(texts) == 1 else f"({'|'.join(texts)})"

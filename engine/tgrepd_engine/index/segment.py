@@ -26,6 +26,8 @@ class Segment:
     blocks: Array
     documents: Array
     packed_starts: Array
+    # How many blocks each row of the signatures marks.
+    row_weights: Array = field(default_factory=lambda: np.zeros(layout.ROWS, np.int32))
     packed: Array | None = None
     # The signatures are in a file, and count for nothing against the memory cap.
     spilled: bool = False
@@ -40,6 +42,9 @@ class Segment:
     def index_bytes(self) -> int:
         tables = self.blocks.nbytes + self.documents.nbytes + self.packed_starts.nbytes
         return tables + (0 if self.spilled else self.signatures.nbytes)
+
+    def weigh_rows(self) -> None:
+        self.row_weights = np.bitwise_count(self.signatures.view(np.uint64)).sum(axis=1, dtype=np.int32)
 
     def record(self, positions: int = 0, lowest: int = 0, highest: int = 0) -> layout.Segment:
         return layout.Segment(
@@ -76,7 +81,7 @@ def build_segment(names: Names, block_room: int, largest_cached: int, cache_room
     packed = allocate(cache_room, huge=True)
     blocks, packed_starts = np.empty(64 * words, BLOCK), np.zeros(64 * words + 1, np.int64)
     segment = Segment(
-        allocate_signatures(words), blocks, np.zeros(len(names), DOCUMENT), packed_starts, packed
+        allocate_signatures(words), blocks, np.zeros(len(names), DOCUMENT), packed_starts, packed=packed
     )
     seen, hashes = np.zeros(layout.ROWS, np.uint8), np.empty(4096, np.uint16)
     with Scratch.borrow() as scratch:
@@ -99,6 +104,7 @@ def build_segment(names: Names, block_room: int, largest_cached: int, cache_room
     columns = segment.signatures.reshape(words, layout.ROWS)[: max(1, -(-count // 64))]
     segment.signatures = allocate_signatures(len(columns))
     segment.signatures[:] = columns.T
+    segment.weigh_rows()
     segment.blocks, segment.packed_starts = blocks[:count].copy(), packed_starts[: count + 1].copy()
     segment.packed = release_after(packed, segment.cache_bytes)
     return segment

@@ -1,19 +1,36 @@
 """Applies a request's filters to the catalogue, a whole column at a time."""
 
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from tgrepd_engine.files.filters import Filters, admitted
-from tgrepd_engine.files.globs import IGNORE, NO_VERDICT, Glob, Rule
-from tgrepd_engine.index.catalog import EXCLUDED, FILE, LISTED, UNLISTED, Catalog
-from tgrepd_engine.index.memory import Array
+from tgrepd_engine.files.globs import IGNORE, INCLUDE, NO_VERDICT, Glob, Rule
+from tgrepd_engine.index.catalog import EXCLUDED, Catalog
+from tgrepd_engine.index.memory import Array, Scratch
 from tgrepd_engine.index.table import Span
 from tgrepd_engine.job import Job
+from tgrepd_engine.kernels.layout import SELECTED, TO_WALK, UNLISTED
+from tgrepd_engine.kernels.loader import kernels
+from tgrepd_engine.sink import UNLIMITED
 from tgrepd_protocol.search import Scope
 
 QUICK_PATHS = 2000
+# By their last two bits.
+VERDICTS = (NO_VERDICT, INCLUDE, EXCLUDED, IGNORE)
+
+
+@cache
+def _admits(hidden: bool, use_ignores: bool) -> bytes:
+    """Every outcome of `admitted`, for the kernel to look up."""
+    return bytes(
+        admitted(by_glob, by_ignore if use_ignores or by_ignore == EXCLUDED else NO_VERDICT, by_type, visible)
+        for by_glob in VERDICTS
+        for by_type in VERDICTS
+        for by_ignore in VERDICTS
+        for visible in (hidden, True)
+    )
 
 
 class Unlisted(NamedTuple):
@@ -33,61 +50,51 @@ class Selection:
         self._low = position + 1
         self._cut = len(directory) + bool(directory)
         self._extent = slice(self._low, self._high)
-        self._depths = catalog.depths[self._extent] - catalog.depths[position]
-        self._kinds = catalog.kinds[self._extent]
+        self._depth: int = catalog.depths.data[position]
 
     def parts(self, scope: Scope, filters: Filters, use_ignores: bool) -> list[Span | Unlisted]:
-        catalog, kinds = self._catalog, self._kinds
-        reached = self._reached(scope, filters, use_ignores)
-        selected = reached & (kinds == FILE)
-        if scope.max_filesize is not None:
-            selected &= catalog.sizes[self._extent] <= scope.max_filesize
+        catalog, low = self._catalog, self._low
+        rules = _admits(scope.hidden, use_ignores), self._cases(filters)
+        depth = UNLIMITED if scope.max_depth is None else min(self._depth + scope.max_depth, UNLIMITED)
+        size = -1 if scope.max_filesize is None else min(scope.max_filesize, 1 << 62)
+        with Scratch.borrow() as scratch:
+            target = scratch.spare(self._high - low)
+            count = kernels().select_files(
+                catalog.columns_address, low, self._high, *rules, depth, size, target
+            )
+            marks = scratch.spared(target, self._high - low)
         if scope.output_file:
-            for at in np.flatnonzero(
-                catalog.inodes[self._extent].view(np.uint64) == scope.output_file[1]
-            ).tolist():
-                selected[at] &= catalog.device_of(self._low + at) != scope.output_file[0]
+            device, inode = scope.output_file
+            for at in np.flatnonzero(catalog.inodes[self._extent].view(np.uint64) == inode).tolist():
+                if marks[at] == SELECTED and catalog.device_of(low + at) == device:
+                    marks, count = b"%b\0%b" % (marks[:at], marks[at + 1 :]), count - 1
         parts: list[Span | Unlisted] = []
         done = 0
-        for at in np.flatnonzero(reached & (kinds == UNLISTED)).tolist():
-            path = catalog.names[self._low + at]
-            parts.append(Span(catalog.table, self._low + done, selected[done:at], self._shown, self._cut))
-            parts.append(Unlisted(path, self._shown + path[self._cut :] + b"/", int(self._depths[at])))
-            done = at
-        return [*parts, Span(catalog.table, self._low + done, selected[done:], self._shown, self._cut)]
+        while (at := marks.find(TO_WALK, done)) >= 0:
+            path, before = catalog.names[low + at], marks.count(SELECTED, done, at)
+            parts.append(Span(catalog.table, low + done, marks[done:at], before, self._shown, self._cut))
+            shown = self._shown + path[self._cut :] + b"/"
+            parts.append(Unlisted(path, shown, int(catalog.depths[low + at]) - self._depth))
+            done, count = at + 1, count - before
+        return [*parts, Span(catalog.table, low + done, marks[done:], count, self._shown, self._cut)]
 
-    def _reached(self, scope: Scope, filters: Filters, use_ignores: bool) -> Array:
-        """The entries that pass, as do all the directories above them."""
-        catalog = self._catalog
-        by_ignore = catalog.verdicts[self._extent]
-        if not use_ignores:
-            by_ignore = np.where(by_ignore == EXCLUDED, by_ignore, NO_VERDICT)
-        by_type = self._verdicts(filters.types, filters.unmatched_by_type, self._typed)
-        reached: Array = admitted(
-            self._verdicts(filters.globs, filters.unmatched_by_glob, self._typed),
-            by_ignore,
-            by_type * (self._kinds < UNLISTED) if filters.types else by_type,
-            catalog.visible[self._extent] | scope.hidden,
-        )
+    def _cases(self, filters: Filters) -> bytes | None:
+        """For each entry, where in `_admits` its verdicts by glob and by type lead."""
+        if not (filters.globs or filters.types or filters.deny):
+            return None
+        by_glob = self._verdicts(filters.globs, filters.unmatched_by_glob, self._typed)
+        by_type = self._verdicts(filters.types, filters.unmatched_by_type, self._typed) * ~self._is_directory
         if filters.deny:
-            reached &= self._verdicts(filters.deny, NO_VERDICT, None) != IGNORE
-        if scope.max_depth is not None:
-            reached &= self._depths <= min(scope.max_depth, 0xFFFF)
-        barred = np.flatnonzero(~reached & (self._kinds == LISTED)).tolist()
-        if len(barred) > 50:
-            self._job.expect_slow()
-        end = 0
-        for at in barred:
-            if at >= end:
-                end = catalog.extent(catalog.names[self._low + at])[1] - self._low
-                reached[at:end] = False
-        return reached
+            by_glob[self._verdicts(filters.deny, NO_VERDICT, None) == IGNORE] = IGNORE
+        return bytes((by_glob & 3) << 5 | (by_type & 3) << 3)
+
+    @cached_property
+    def _is_directory(self) -> Array:
+        return self._catalog.kinds[self._extent] >= UNLISTED
 
     def _verdicts(self, rules: tuple[Rule, ...], unmatched: int, prefix: bytes | None) -> Array:
         """Rules see paths as `prefix` and then the part beneath the directory, or else from the root."""
-        if not rules:
-            return np.zeros(len(self._kinds), np.int8)
-        is_directory = self._kinds >= UNLISTED
+        is_directory = self._is_directory
         verdicts = ~is_directory * np.int8(unmatched)
         for glob, verdict, directories_only in rules:
             matching = self._matching(glob, prefix)
@@ -96,7 +103,7 @@ class Selection:
 
     def _matching(self, glob: Glob, prefix: bytes | None) -> Array:
         names = self._catalog.names
-        matching = np.zeros(len(self._kinds), bool)
+        matching = np.zeros(self._high - self._low, bool)
         if glob.suffixes and max(map(len, glob.suffixes)) <= 8:
             for suffix in glob.suffixes:
                 matching |= names.tails[self._extent] & np.uint64(256 ** len(suffix) - 1) == int.from_bytes(

@@ -1,25 +1,28 @@
 """Searches with the kernels: plan, candidate blocks, matching lines, in that order and on every core."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack
 from functools import partial
 
 import numpy as np
 
 from tgrepd_engine.index.deliveries import Deliveries, Delivery
-from tgrepd_engine.index.memory import Array, Scratch, address
+from tgrepd_engine.index.line_sender import LineSender
+from tgrepd_engine.index.memory import Scratch
 from tgrepd_engine.index.query import Query
 from tgrepd_engine.index.table import Index, Span
 from tgrepd_engine.kernels import layout
 from tgrepd_engine.kernels.loader import kernels
 from tgrepd_engine.pattern.arms import EVERY_LINE, NON_ASCII, Arm, arms_of
 from tgrepd_engine.pattern.matcher import Matcher
-from tgrepd_engine.sink import Need
+from tgrepd_engine.sink import UNLIMITED, Need
 from tgrepd_engine.source import Listed, Request, with_slash
 from tgrepd_engine.threads import CORES, SEARCHING, in_order
 from tgrepd_protocol.search import SearchParams
 
+NO_INDEX = Index()
 UNIT = np.dtype(layout.Unit)
+UNIT_BYTES = UNIT.itemsize
 # A few milliseconds of work each.
 QUICK_UNITS = 2000 * CORES
 QUICK_BYTES = 1 << 20
@@ -36,6 +39,7 @@ class Sieve:
         params: SearchParams,
         matcher: Matcher,
         request: Request,
+        first: Listed | Span,
         read_file: Callable[[bytes, bool], None],
     ) -> None:
         self._params, self._matcher, self._request = params, matcher, request
@@ -58,6 +62,7 @@ class Sieve:
         self._many_arms = len(arms) > MOST_UNINDEXED_ARMS
         self._query = Query(
             arms,
+            (first.table.index if isinstance(first, Span) else NO_INDEX).row_weights,
             invert=params.invert_match and not self._files_only,
             enough=1 if self._files_only or self._sink.need is Need.PRESENCE else params.max_count,
             before=params.before_context,
@@ -66,8 +71,9 @@ class Sieve:
             and all(start.is_directory for start in request.starts)
             and not self._sink.tallies,
         )
-        self._job.plan = self._query.plan
-        self._deliveries = Deliveries(params, self._sink, self._job, read_file)
+        self._job.plan = self._query
+        sender = LineSender(params, self._query, self._sink, self._job)
+        self._deliveries = Deliveries(params, self._sink, sender, read_file)
         self._files = self._scanned = 0
 
     def run(self, parts: Iterable[Listed | Span]) -> int:
@@ -89,76 +95,87 @@ class Sieve:
         """Split a part's candidates into tasks, never within a file."""
         self._job.check()
         if isinstance(part, Listed):
-            part = Span.of(with_slash(self._request.cwd), part.paths, part.explicit, Index())
+            part = Span.of(with_slash(self._request.cwd), part.paths, part.explicit, NO_INDEX)
         units = self._candidates(part)
+        positions = memoryview(units).cast("i")[:: UNIT_BYTES // 4]
+        count = len(positions)
         self._files += part.count
-        self._job.candidates += len(units)
-        if len(units) > QUICK_UNITS:
+        self._job.candidates += count
+        if count > QUICK_UNITS:
             self._job.expect_slow()
-        if len(units) < 2 * TASK_UNITS.start:
-            yield partial(self._sift, part, units, part.low, part.high)
-            return
-        size = min(max(len(units) // (3 * CORES) + 1, TASK_UNITS.start), TASK_UNITS.stop)
-        positions = np.ascontiguousarray(units["position"])
-        bounds = [part.low, *dict.fromkeys(positions[size::size].tolist()), part.high]
-        cuts = positions.searchsorted(bounds).tolist()
-        for at in range(len(bounds) - 1):
-            yield partial(self._sift, part, units[cuts[at] : cuts[at + 1]], bounds[at], bounds[at + 1])
+        size = min(max(count // (3 * CORES) + 1, TASK_UNITS.start), TASK_UNITS.stop)
+        first, low = 0, part.low
+        for at in range(size, count - size + 1, size):
+            if (stop := bisect_left(positions, positions[at], first)) > first:
+                yield partial(
+                    self._sift, part, units[first * UNIT_BYTES : stop * UNIT_BYTES], low, positions[at]
+                )
+                first, low = stop, positions[at]
+        yield partial(self._sift, part, units[first * UNIT_BYTES :], low, part.high)
 
-    def _candidates(self, span: Span) -> Array:
-        """The span's candidate blocks and its files that must be read, in order."""
-        table = span.table
+    def _candidates(self, span: Span) -> bytes:
+        """The span's candidate blocks and its files that must be read, in order, as `layout.Unit`s."""
+        table, index = span.table, span.table.index
         beyond_index = layout.HAS_LATE_NUL if self._matcher.multiline else 0
         if span.explicit or not self._skip_binary:
             beyond_index = layout.HAS_NUL | layout.HAS_BOM * self._decodes
         unserved = span.unserved(beyond_index)
-        units = np.empty(table.index.block_count + len(unserved), UNIT)
-        work = np.zeros(67 * table.index.longest_row, np.int64)
-        count = kernels().find_candidates(
-            self._query.address,
-            table.segments_address,
-            len(table.index.segments),
-            span.low,
-            span.high,
-            span.selected_address,
-            address(work),
-            address(units),
-        )
-        if count >= 0 and not len(unserved):
-            return units[:count]
-        count = ~count if count < 0 else count
-        if len(unserved) and (table.sizes is None or table.sizes[unserved].sum() > QUICK_BYTES):
+        with Scratch.borrow() as scratch:
+            work_bytes = 68 * 8 * index.longest_row
+            work = scratch.spare(work_bytes + UNIT_BYTES * index.block_count)
+            scope = table.segments_address, len(index.segments), span.low, span.high, span.selected
+            count = kernels().find_candidates(self._query.address, *scope, work, work + work_bytes)
+            units = scratch.spared(work + work_bytes, UNIT_BYTES * (~count if count < 0 else count))
+        if count >= 0 and not unserved:
+            return units
+        positions = np.frombuffer(unserved, np.int32)
+        if unserved and (table.sizes is None or table.sizes[positions].sum() > QUICK_BYTES):
             self._job.expect_slow()
-        self._scanned += len(unserved)
-        units = units[: count + len(unserved)]
-        whole = units[count:]
-        whole["position"], whole["groups"] = unserved, -1
+        self._scanned += len(positions)
+        whole = np.zeros(len(positions), UNIT)
+        whole["position"], whole["groups"] = positions, -1
         whole["segment"] = layout.FOR_SEARCHER if self._many_arms else layout.READ_WHOLE
-        return units.take(units["position"].argsort(kind="stable"))
+        merged = np.frombuffer(units + whole.tobytes(), UNIT)
+        return merged.take(merged["position"].argsort(kind="stable")).tobytes()
 
-    def _sift(self, span: Span, units: Array, low: int, high: int) -> list[Delivery]:
+    def _lines_to_keep(self, need: Need) -> int:
+        """Past so many matching lines, the sink wants only their number."""
+        params = self._params
+        if self._files_only or not (need is Need.LINES or need is Need.RENDERED):
+            return -1
+        if params.cursor or params.files_only or params.max_count is not None:
+            return UNLIMITED
+        return self._sink.room()
+
+    def _sift(self, span: Span, units: bytes, low: int, high: int) -> list[Delivery]:
         """Everything that the sink must hear of the files from `low` to `high`, whose units these are."""
         need = self._sink.need
-        keep = need in (Need.LINES, Need.RENDERED) and not self._files_only
-        table, units_address = span.table, address(units)
-        where = self._query.address, table.segments_address, table.names.address, units_address
+        keep, count = self._lines_to_keep(need), len(units) // UNIT_BYTES
+        where = self._query.address, span.table.segments_address, span.table.names.address, units
         deliveries: list[Delivery] = []
         done = 0
         while low < high:
             self._job.check()
-            with Scratch.borrow() as scratch, ExitStack() as stack:
-                done = kernels().sift(*where, done, len(units), keep, scratch.address)
+            with Scratch.borrow() as scratch:
+                record = scratch.record
+                stop = kernels().sift(*where, done, count, keep, scratch.address)
+                reached = high if stop == count else memoryview(units).cast("i")[stop * UNIT_BYTES // 4]
                 if self._files_only:
-                    scratch.found["sure"][: scratch.record.found_count] = -1
-                elif scratch.record.unsure_count:
+                    scratch.found["sure"][: record.found_count] = -1
+                    record.deferred_count = record.found_count
+                elif record.unsure_count:
                     self._confirm(scratch)
-                result = scratch
-                if keep and self._context:
-                    result = stack.enter_context(Scratch.borrow())
-                    kernels().widen(*where, scratch.address, result.address)
-                reached = high if done == len(units) else int(units[done]["position"])
-                deliveries += self._deliveries.of(span, low, reached, result, need)
-            low = reached
+                if keep < 0 or not self._context:
+                    deliveries += self._deliveries.of(span, low, reached, scratch, need)
+                else:
+                    with Scratch.borrow() as widened:
+                        kernels().widen(*where, scratch.address, widened.address)
+                        if widened.record.deferred_count > record.deferred_count and keep < record.total:
+                            # A file has changed meanwhile, so lines that were not kept may be needed.
+                            keep = UNLIMITED
+                            continue
+                        deliveries += self._deliveries.of(span, low, reached, widened, need)
+            done, low = stop, reached
         return deliveries
 
     def _confirm(self, scratch: Scratch) -> None:
@@ -176,6 +193,7 @@ class Sieve:
         kept[unsure] = matched != self._params.invert_match
         files = np.repeat(np.arange(len(found)), found["line_count"])
         found["sure"] += np.bincount(files[kept & unsure], minlength=len(found))
+        record.total += int(np.count_nonzero(kept & unsure))
         found["line_count"] = np.bincount(files[kept], minlength=len(found))
         record.line_count = np.count_nonzero(kept)
         lines[: record.line_count] = lines[kept]

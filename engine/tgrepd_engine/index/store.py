@@ -100,6 +100,7 @@ def _read(path: bytes, number: int) -> Segment | None:
         )
         for array in _arrays(segment):
             file.readinto(array.data)
+    segment.weigh_rows()
     return segment if _checksum(segment) == checksum and _is_in_bounds(segment) else None
 
 

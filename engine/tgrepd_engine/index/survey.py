@@ -17,11 +17,6 @@ from tgrepd_engine.files.walk import control_names, list_directory
 from tgrepd_engine.index.catalog import (
     COLUMNS,
     EXCLUDED,
-    FILE,
-    LINK,
-    LISTED,
-    SPECIAL,
-    UNLISTED,
     Catalog,
     Splice,
     deserves_listing,
@@ -32,6 +27,7 @@ from tgrepd_engine.index.sweep import stat_in_parallel
 from tgrepd_engine.index.table import PENDING, Index
 from tgrepd_engine.index.witnesses import Witnesses
 from tgrepd_engine.job import Job
+from tgrepd_engine.kernels.layout import FILE, LINK, LISTED, SPECIAL, UNLISTED
 from tgrepd_engine.source import Source, path_order
 from tgrepd_protocol.search import Scope
 

@@ -8,10 +8,11 @@ from functools import partial
 import numpy as np
 
 from tgrepd_engine.files.ignore import CONTROL_NAMES
-from tgrepd_engine.index.catalog import LISTED, UNLISTED, Catalog, deserves_listing
+from tgrepd_engine.index.catalog import Catalog, deserves_listing
 from tgrepd_engine.index.memory import Array
 from tgrepd_engine.index.names import STATUS, Names
 from tgrepd_engine.job import Job
+from tgrepd_engine.kernels.layout import LISTED, UNLISTED
 from tgrepd_engine.threads import SEARCHING, in_order
 
 STATS_PER_TASK = 4096

@@ -6,10 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from tgrepd_engine.index.memory import Array, address
+from tgrepd_engine.index.memory import Array, Scratch, address
 from tgrepd_engine.index.names import Names
 from tgrepd_engine.index.segment import DOCUMENT, Segment
 from tgrepd_engine.kernels import layout
+from tgrepd_engine.kernels.loader import kernels
 
 # In place of a document's number: the file waits to be indexed, or cannot be.
 PENDING = -1
@@ -24,6 +25,8 @@ class Index:
         self.firsts = np.cumsum([0, *(len(segment.documents) for segment in segments)])
         self.block_count = sum(len(segment.blocks) for segment in segments)
         self.longest_row = max((segment.signatures.shape[1] for segment in segments), default=0)
+        weights = sum((segment.row_weights for segment in segments), np.zeros(layout.ROWS, np.int32))
+        self.row_weights: bytes = weights.tobytes()
 
     def column(self, name: str) -> Array:
         """One field of every document."""
@@ -35,6 +38,10 @@ class Index:
     def flags(self) -> Array:
         """With two more at the end, so that PENDING and UNINDEXABLE read as no flags."""
         return np.append(self.column("flags"), [0, 0]).astype(np.uint8)
+
+    @cached_property
+    def flags_address(self) -> int:
+        return address(self.flags)
 
     @cached_property
     def records(self) -> Array:
@@ -50,6 +57,10 @@ class Table:
     index: Index
     # Unknown for files that a walk has just listed.
     sizes: Array | None
+
+    def __post_init__(self) -> None:
+        self.is_catalog = self.sizes is not None
+        self.documents_address = address(self.documents)
 
     @cached_property
     def positions(self) -> Array:
@@ -74,22 +85,21 @@ class Table:
 
 
 class Span:
-    """The files of a table from `low` on that are `selected`. One prints as `prefix + name[cut:]`."""
+    """The files of a table from `low` on that have a 1 in `selected`. One prints as `prefix + name[cut:]`."""
 
     def __init__(
         self,
         table: Table,
         low: int,
-        selected: Array,
+        selected: bytes,
+        count: int,
         prefix: bytes = b"",
         cut: int = 0,
         explicit: bool = False,
     ) -> None:
         self.table, self.low, self.high, self.selected = table, low, low + len(selected), selected
-        self.prefix, self.cut, self.explicit = prefix, cut, explicit
-        self.selected_address = address(selected)
-        self.count = int(np.count_nonzero(selected))
-        self._unserved: dict[int, Array] = {}
+        self.count, self.prefix, self.cut, self.explicit = count, prefix, cut, explicit
+        self._unserved: dict[int, bytes] = {}
 
     @classmethod
     def of(
@@ -97,12 +107,12 @@ class Span:
     ) -> "Span":
         if documents is None:
             documents = np.full(len(paths), PENDING, np.int32)
-        return cls(
-            Table(Names.of(base, paths), documents, index, None),
-            0,
-            np.ones(len(paths), bool),
-            explicit=explicit,
-        )
+        table = Table(Names.of(base, paths), documents, index, None)
+        return cls(table, 0, b"\1" * len(paths), len(paths), explicit=explicit)
+
+    @property
+    def mask(self) -> Array:
+        return np.frombuffer(self.selected, bool)
 
     def shown(self, positions: Array | None = None) -> list[bytes]:
         return self.table.names.at(
@@ -113,16 +123,16 @@ class Span:
         return self.prefix + self.table.names[position][self.cut :]
 
     def positions(self) -> Array:
-        return np.flatnonzero(self.selected) + self.low
+        return np.flatnonzero(self.mask) + self.low
 
-    def unserved(self, flags: int) -> Array:
-        """The files that are not indexed, or whose documents have one of `flags`."""
+    def unserved(self, flags: int) -> bytes:
+        """The files that are not indexed, or whose documents have one of `flags`, in 32 bits each."""
         if flags not in self._unserved:
-            documents = self.table.documents[self.low : self.high]
-            missing = documents < 0
-            if flags:
-                missing |= self.table.index.flags[documents] & flags != 0
-            self._unserved[flags] = np.flatnonzero(missing & self.selected) + self.low
+            documents = self.table.documents_address, flags and self.table.index.flags_address, flags
+            with Scratch.borrow() as scratch:
+                target = scratch.spare(4 * self.count)
+                count = kernels().list_unserved(*documents, self.low, self.high, self.selected, target)
+                self._unserved[flags] = scratch.spared(target, 4 * count)
         return self._unserved[flags]
 
     @cached_property

@@ -8,16 +8,16 @@ import numpy as np
 
 from tgrepd_engine.files.ignore import Ignores
 from tgrepd_engine.files.walk import as_typed
-from tgrepd_engine.index.catalog import FILE, LINK, LISTED, Catalog
+from tgrepd_engine.index.catalog import Catalog
 from tgrepd_engine.index.selection import Selection, Unlisted
 from tgrepd_engine.index.survey import ABOVE_ROOT
 from tgrepd_engine.index.table import PENDING, Span
 from tgrepd_engine.job import Job
+from tgrepd_engine.kernels.layout import FILE, LINK, LISTED
 from tgrepd_engine.source import Listed, Request, Source, Start, with_slash
 from tgrepd_protocol.search import IGNORE_ENVIRONMENT
 
 MOST_REMEMBERED_SELECTIONS = 32
-ONE_FILE = np.ones(1, bool)
 
 
 class View(Source):
@@ -50,10 +50,10 @@ class View(Source):
         self, catalog: Catalog, start: Start, path: bytes, request: Request
     ) -> Iterator[Listed | Span]:
         position = catalog.find(path)
-        if position is None or catalog.kinds[position] != (LISTED if start.is_directory else FILE):
+        if position is None or catalog.kinds.data[position] != (LISTED if start.is_directory else FILE):
             yield from self._beneath(start, request)
         elif not start.is_directory:
-            yield Span(catalog.table, position, ONE_FILE, start.shown, len(path), explicit=True)
+            yield Span(catalog.table, position, b"\1", 1, start.shown, len(path), explicit=True)
         elif (parts := self._selection(catalog, start, path, request)) is None:
             files = [file for batch in self._walk(start, request) for file in batch.paths]
             yield self._located(catalog, Listed(files), request)

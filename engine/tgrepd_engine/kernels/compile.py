@@ -7,7 +7,7 @@ import sys
 import llvmlite.binding as llvm
 import numba
 
-from tgrepd_engine.kernels import lines, render  # noqa: F401 (importing them lists every entry point)
+from tgrepd_engine.kernels import files, lines, plan, rows  # noqa: F401 (importing them lists every entry point)
 from tgrepd_engine.kernels.loader import declare_library_functions, target_machine
 from tgrepd_engine.kernels.machine import ENTRY_POINTS, OPTIONS
 

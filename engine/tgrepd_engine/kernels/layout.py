@@ -1,6 +1,6 @@
 """The memory that Python and the kernels share. Every pointer is a plain 64-bit address."""
 
-from ctypes import Structure, c_int32, c_int64, c_uint8
+from ctypes import Structure, c_int32, c_int64, c_uint8, c_uint16, c_uint32
 
 # A block grows by whole lines, at least this many bytes at a time, until it has set so many signature rows or
 # is so long. Blocks of one length would not do: those of varied text would be candidates for everything.
@@ -43,8 +43,27 @@ WITH_NUMBER = 2
 NUL_AFTER_PATH = 4
 BREAKS = 8
 
-# In a plan's list of grams: the clause goes on with the next one.
-OR_NEXT = 1 << 32
+# An entry's kind. Only a LISTED directory has its contents in the catalogue.
+FILE, LINK, SPECIAL, UNLISTED, LISTED = range(5)
+# What a selection makes of an entry: a file in scope, or an UNLISTED directory in scope.
+SELECTED, TO_WALK = 1, 2
+
+# The index sets this bit in every byte of a gram, which folds ASCII case, and a few other pairs harmlessly.
+FOLD = 0x20
+# Two facts about a block. No gram has these numbers, since none is so short.
+HAS_NON_ASCII = 0
+HAS_ODD_PARTNER = 1
+# A wider choice of grams is true of nearly every block.
+WIDEST_CLAUSE = 8
+MOST_CLAUSES = 24
+# A probe's weight, which is how many of ALL_WEIGHTS bytes of source pass it, lies this far above the probe.
+WEIGHT_SHIFT = 40
+ALL_WEIGHTS = 10_000
+
+# `write_rows` stops at a longer line, and after so much output. One more row may be 30 times its line.
+LONGEST_ROW_LINE = 64 << 10
+ROWS_PER_CALL_BYTES = 256 << 10
+ROWS_ROOM = 4 << 20
 
 
 def _words(names: str) -> list[tuple[str, type]]:
@@ -107,30 +126,69 @@ class Build(Structure):
     ]
 
 
+class Columns(Structure):
+    """Those of a catalogue."""
+
+    _fields_ = _words("kinds verdicts visible depths sizes")
+
+
 class Step(Structure):
-    _fields_ = [("accepts", c_int64 * 4), ("repeats", c_int64 * 4), ("optional", c_int64)]
+    """An `arms.Step`. `choices` are the folded bytes that it stands for, if it is exactly one of a few.
 
-
-class Arm(Structure):
-    """An arm's steps and plan, and two sets of three probes: for ASCII text, then for any.
-
-    A probe is four bytes: it passes the byte at `offset` in a run if `low <= byte | fold <= low + span`.
-    Each `lead` is how many bytes of a match come before the probed run, or -1 if that varies.
+    The pairs are for ASCII text, then for any: its probe, and whether it is always one byte wide.
     """
 
     _fields_ = [
-        *_words("first_step step_count first_gram gram_count exact loose ascii_lead any_lead"),
-        ("probes", c_uint8 * 24),
+        ("accepts", c_int64 * 4),
+        ("repeats", c_int64 * 4),
+        ("probes", c_int64 * 2),
+        ("fixed", c_uint8 * 2),
+        *[(name, c_uint8) for name in ("optional", "loose", "odd", "choice_count")],
+        ("choices", c_uint8 * WIDEST_CLAUSE),
     ]
 
 
+class Outline(Structure):
+    """The rest of an `arms.Arm`."""
+
+    _fields_ = [(name, c_uint8) for name in ("step_count", "exact", "gives_spans", "left", "right")]
+
+
 class Automaton(Structure):
-    """An arm's steps, by byte: bit i of `accepts[byte]` says that step i takes it."""
+    """An arm's steps, by byte: bit i of `accepts[byte]` says that step i takes it.
+
+    The arm has matched at its `final` step, and can go on to its `last`.
+    """
 
     _fields_ = [
+        *_words("optional before_optional last_optional final last"),
         ("accepts", c_int64 * 256),
         ("repeats", c_int64 * 256),
-        *_words("optional before_optional last_optional final"),
+    ]
+
+
+class Clause(Structure):
+    """Any one of these grams, each packed with its first byte lowest."""
+
+    _fields_ = [
+        *_words("weight count"),
+        ("rows", c_uint16 * (WIDEST_CLAUSE + 2)),
+        ("grams", c_uint32 * (WIDEST_CLAUSE + 1)),
+    ]
+
+
+class Arm(Structure):
+    """An arm's plan and automaton, and two sets of three probes: for a loose arm in ASCII text, then for any.
+
+    A probe is four bytes: it passes the byte at `offset` in a run if `low <= byte | fold <= low + span`.
+    Each of `leads` is how many bytes of a match come before the probed run, or -1 if that varies.
+    """
+
+    _fields_ = [
+        *_words("clauses clause_count exact loose left right"),
+        ("leads", c_int64 * 2),
+        ("probes", c_uint32 * 6),
+        ("automaton", Automaton),
     ]
 
 
@@ -156,13 +214,28 @@ class Line(Structure):
 
 
 class Query(Structure):
-    _fields_ = _words("arms arm_count automata grams loose invert skip_binary enough before after")
+    _fields_ = _words("arms arm_count invert skip_binary enough before after loose gives_spans")
+
+
+class Rows(Structure):
+    """The progress of writing the lines from `next` to `stop` as rows, with `room` for so many matches.
+
+    Each call sets the last three afresh. `overflowed` says that it stopped for want of room.
+    """
+
+    _fields_ = _words(
+        "stop prefix_length cut one_per_file last_position room next last_number context_through overflowed"
+        " count matches without_spans"
+    )
 
 
 class Scratch(Structure):
-    """One thread's buffers. `hit` and `sure` have a bit for each byte of `text`, set at line ends."""
+    """One thread's buffers. `hit` and `sure` have a bit for each byte of `text`, set at line ends.
+
+    `total` is the sum of the `sure` lines found, and `deferred_count` the files left to `Searcher`.
+    """
 
     _fields_ = _words(
         "text path hit sure found found_count lines line_count line_room output output_used output_room"
-        " unsure_count descriptor largest_use"
+        " unsure_count total deferred_count descriptor largest_use"
     )

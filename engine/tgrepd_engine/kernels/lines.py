@@ -2,6 +2,7 @@
 
 from ctypes import sizeof
 
+from tgrepd_engine.kernels.candidates import block_meets
 from tgrepd_engine.kernels.disk import byte_order_mark, close_file, load_block, open_file, read_fully
 from tgrepd_engine.kernels.layout import (
     CONTEXT,
@@ -18,7 +19,6 @@ from tgrepd_engine.kernels.machine import (
     LANES,
     Record,
     arm_at,
-    automaton_at,
     block_at,
     bytes_at,
     c_close,
@@ -46,7 +46,6 @@ from tgrepd_engine.kernels.machine import (
     words_at,
 )
 from tgrepd_engine.kernels.match import mark_lines
-from tgrepd_engine.kernels.signature import block_meets
 
 # A call returns at the first file boundary after this much text, so that it can be cancelled.
 TEXT_PER_CALL = 8 << 20
@@ -126,10 +125,9 @@ def _mark(query: Record, segments: int, unit: Record, last: int, scratch: Record
             if (
                 query.arm_count <= 64
                 or unit.segment == READ_WHOLE
-                or block_meets(segment_at(segments, unit.segment), unit.block, query.grams, arm)
+                or block_meets(segment_at(segments, unit.segment), unit.block, arm)
             ):
-                automaton = automaton_at(query.automata, number)
-                marked |= mark_lines(arm, automaton, scratch.text, last, non_ascii, scratch)
+                marked |= mark_lines(arm, scratch.text, last, non_ascii, scratch)
                 ran += 1
         groups &= groups - 1
     return marked, ran
@@ -189,7 +187,9 @@ def _end_file(scratch: Record, position: int, unit: int, sure: int, first_line: 
     close_file(scratch)
     for index in range(first_line, scratch.line_count):
         line_at(scratch.lines, index).position = position
+    scratch.total += max(sure, 0)
     if sure < 0:
+        scratch.deferred_count += 1
         for index in range(first_line, scratch.line_count):
             scratch.unsure_count -= line_at(scratch.lines, index).flags & UNSURE
         scratch.line_count, scratch.output_used = first_line, first_byte
@@ -215,13 +215,17 @@ def sift(
     keep: int,
     scratch_address: int,
 ) -> int:
-    """Find the matching lines of the units from `at` towards `stop`, and return where it got to."""
+    """Find the matching lines of the units from `at` towards `stop`, and return where it got to.
+
+    Once more than `keep` sure lines are in the output, the rest are only counted.
+    """
     query, names, scratch = (
         query_at(query_address, 0),
         names_at(names_address, 0),
         scratch_at(scratch_address, 0),
     )
     scratch.found_count = scratch.line_count = scratch.unsure_count = scratch.output_used = work = 0
+    scratch.total = scratch.deferred_count = 0
     while at < stop and work < TEXT_PER_CALL and scratch.output_used < OUTPUT_PER_CALL:
         first, position = at, unit_at(units, at).position + 0
         sure, first_line, first_byte = 0, scratch.line_count, scratch.output_used
@@ -241,7 +245,8 @@ def sift(
                 marked, arms_run = _mark(query, segments, unit, last, scratch)
                 work += length * (1 + arms_run // 8)
                 if marked or query.invert:
-                    count = _collect(query.invert != 0, keep != 0, length, last, offset, number, scratch)
+                    keeps = scratch.total + sure <= keep
+                    count = _collect(query.invert != 0, keeps, length, last, offset, number, scratch)
                     sure = sure + count if count >= 0 else -1
         _end_file(scratch, position, first, sure, first_line, first_byte)
     return at
@@ -300,16 +305,17 @@ def widen(
     query, names = query_at(query_address, 0), names_at(names_address, 0)
     source, scratch = scratch_at(sifted, 0), scratch_at(scratch_address, 0)
     scratch.found_count = scratch.line_count = scratch.output_used = matches = 0
+    scratch.total = scratch.deferred_count = 0
     for index in range(source.found_count):
         found = found_at(source.found, index)
         first_line, first_byte, sure = scratch.line_count, scratch.output_used, found.sure
-        if sure > 0 and not _widen_file(
+        if found.line_count and not _widen_file(
             query,
             segments,
             unit_at(units, found.unit),
             names,
             source.lines + LINE_BYTES * matches,
-            sure,
+            found.line_count,
             scratch,
         ):
             sure = -1

@@ -20,16 +20,19 @@ from tgrepd_engine.job import Job
 from tgrepd_protocol.errors import TgrepdError
 
 HERE = os.path.dirname(__file__)
-SOURCES = ("layout", "machine", "disk", "signature", "match", "lines", "render", "compile", "../pattern/plan")
 ARITIES = {
     "stat_files": 7,
+    "bisect_names": 4,
+    "select_files": 8,
+    "list_unserved": 7,
     "index_files": 3,
     "pack_segment": 6,
+    "prepare_query": 5,
     "find_candidates": 8,
-    "build_automata": 2,
     "sift": 8,
     "widen": 6,
-    "render": 7,
+    "render": 9,
+    "write_rows": 7,
 }
 _loading = threading.Lock()
 # At most one, for good: its code is unmapped when it is freed.
@@ -37,7 +40,7 @@ _loaded: list["Kernels"] = []
 
 
 class Kernels:
-    """Each entry point is an attribute."""
+    """Each entry point is an attribute. It takes integers, and `bytes` in place of their address."""
 
     def __init__(self, path: str) -> None:
         declare_library_functions()
@@ -45,7 +48,7 @@ class Kernels:
         self._engine.add_object_file(path)
         self._engine.finalize_object()
         for name, arity in ARITIES.items():
-            prototype = ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_int64] * arity)
+            prototype = ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_void_p] * arity)
             setattr(self, name, prototype(self._engine.get_function_address(name)))
 
     if TYPE_CHECKING:
@@ -79,9 +82,10 @@ def declare_library_functions() -> None:
 def _object_path() -> str:
     """Beside the package's bytecode, or in the user's cache where the package is read-only."""
     digest = xxhash.xxh3_64(f"{llvmlite.__version__} {llvm.get_host_cpu_features().flatten()}".encode())
-    for name in SOURCES:
-        with open(f"{HERE}/{name}.py", "rb") as file:
-            digest.update(file.read())
+    for name in sorted(os.listdir(HERE)):
+        if name.endswith(".py"):
+            with open(os.path.join(HERE, name), "rb") as file:
+                digest.update(file.read())
     name = f"kernels-{digest.hexdigest()}.o"
     beside = os.path.join(HERE, "__pycache__", name)
     if os.access(HERE, os.W_OK) or os.path.exists(beside):

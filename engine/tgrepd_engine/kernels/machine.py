@@ -76,14 +76,17 @@ shorts_at = _pointer(types.uint16)
 ints_at = _pointer(types.int32)
 words_at = _pointer(types.int64)
 arm_at = _records(layout.Arm)
-automaton_at = _records(layout.Automaton)
 block_at = _records(layout.Block)
 build_at = _records(layout.Build)
+clause_at = _records(layout.Clause)
+columns_at = _records(layout.Columns)
 document_at = _records(layout.Document)
 found_at = _records(layout.Found)
 line_at = _records(layout.Line)
 names_at = _records(layout.Names)
+outline_at = _records(layout.Outline)
 query_at = _records(layout.Query)
+rows_at = _records(layout.Rows)
 scratch_at = _records(layout.Scratch)
 segment_at = _records(layout.Segment)
 status_at = _records(layout.Status)
@@ -144,6 +147,17 @@ def _prefetch_line(builder: Any, address: Any) -> Any:
     # For reading, to be kept close, as data.
     builder.call(function, [builder.inttoptr(address, pointer), number(0), number(3), number(1)])
     return address
+
+
+def writer(text: bytes) -> Any:
+    """A kernel-side function that puts `text` at an address, and returns where it ends."""
+    constant = ir.VectorType(BYTE, len(text))(list(text))
+
+    def emit(builder: Any, target: Any) -> Any:
+        builder.store(constant, builder.inttoptr(target, constant.type.as_pointer()), align=1)
+        return builder.add(target, WORD(len(text)))
+
+    return _operation(types.int64, 1)(emit)
 
 
 def _c_function(name: str, result: Any, *arguments: Any) -> Any:

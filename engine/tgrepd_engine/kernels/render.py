@@ -18,7 +18,7 @@ LONGEST_TRIMMINGS = 24
 
 
 @kernel
-def _print_number(target: int, number: int) -> int:
+def print_number(target: int, number: int) -> int:
     digits, rest = 1, number
     while rest >= 10:
         digits, rest = digits + 1, rest // 10
@@ -30,21 +30,29 @@ def _print_number(target: int, number: int) -> int:
 
 @entry_point
 def render(
-    scratch_address: int, first: int, stop: int, shown_address: int, cut: int, style: int, target: int
+    scratch_address: int,
+    first: int,
+    stop: int,
+    names_address: int,
+    prefix: int,
+    prefix_length: int,
+    cut: int,
+    style: int,
+    target: int,
 ) -> int:
     """Print the lines from `first` to `stop`, and return the length. With no `target`, only bound it.
 
-    A path is the base of `shown`, and then the file's name less its first `cut` bytes.
+    A path is `prefix`, and then the file's name less its first `cut` bytes.
     """
-    scratch, shown = scratch_at(scratch_address, 0), names_at(shown_address, 0)
-    starts, out = words_at(shown.starts), bytes_at(target)
+    scratch, names = scratch_at(scratch_address, 0), names_at(names_address, 0)
+    starts, out = words_at(names.starts), bytes_at(target)
     used = 0
     for index in range(first, stop):
         line = line_at(scratch.lines, index)
         position = line.position
         name_length = starts[position + 1] - starts[position] - 1 - cut
         if not target:
-            used += shown.base_length + name_length + line.end - line.start + LONGEST_TRIMMINGS
+            used += prefix_length + name_length + line.end - line.start + LONGEST_TRIMMINGS
             continue
         if style & BREAKS and index > first:
             previous = line_at(scratch.lines, index - 1)
@@ -53,13 +61,13 @@ def render(
                 used += 3
         separator = DASH if line.flags & CONTEXT else COLON
         if style & WITH_PATH:
-            if shown.base_length:
-                memmove(target + used, shown.base, shown.base_length)
-            memmove(target + used + shown.base_length, shown.text + starts[position] + cut, name_length)
-            used += shown.base_length + name_length + 1
+            if prefix_length:
+                memmove(target + used, prefix, prefix_length)
+            memmove(target + used + prefix_length, names.text + starts[position] + cut, name_length)
+            used += prefix_length + name_length + 1
             out[used - 1] = 0 if style & NUL_AFTER_PATH else separator
         if style & WITH_NUMBER:
-            used += _print_number(target + used, line.number) + 1
+            used += print_number(target + used, line.number) + 1
             out[used - 1] = separator
         memmove(target + used, scratch.output + line.start, line.end - line.start)
         used += line.end - line.start

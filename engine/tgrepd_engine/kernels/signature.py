@@ -1,4 +1,4 @@
-"""Kernels that build a segment, and that find the candidate blocks of a plan in it."""
+"""Kernels that build a segment: its blocks, their signatures and their cached text."""
 
 from tgrepd_engine.kernels.disk import (
     byte_order_mark,
@@ -11,14 +11,16 @@ from tgrepd_engine.kernels.disk import (
 from tgrepd_engine.kernels.layout import (
     BLOCK_STEP,
     FIRST_READ,
+    FOLD,
     FULL_ROWS,
     HAS_BOM,
     HAS_LATE_NUL,
+    HAS_NON_ASCII,
     HAS_NUL,
+    HAS_ODD_PARTNER,
     HASHED_ROWS,
     IS_UTF16,
     LONGEST_BLOCK,
-    OR_NEXT,
     REFUSED,
     ROW_BITS,
     ROWS,
@@ -28,7 +30,6 @@ from tgrepd_engine.kernels.layout import (
 from tgrepd_engine.kernels.machine import (
     HASH_LANES,
     Record,
-    arm_at,
     block_at,
     build_at,
     bytes_at,
@@ -40,27 +41,20 @@ from tgrepd_engine.kernels.machine import (
     hash_grams,
     ints_at,
     kernel,
-    lowest_bit,
     lz4_pack,
     memchr,
     memmove,
     memset,
     names_at,
-    prefetch,
-    query_at,
     scratch_at,
     segment_at,
-    unit_at,
     words_at,
 )
-from tgrepd_engine.pattern.plan import FOLD, HAS_NON_ASCII, HAS_ODD_PARTNER
 
 MULTIPLIER = 0x9E3779B1
 # Small enough to stay in the second-level cache between being read and being signed.
 READ_BYTES = 128 << 10
 HASH_BATCH = 1024
-# Rows and blocks are read at random, so waiting for memory would otherwise take most of the time.
-ROWS_AHEAD = 3
 
 
 @kernel
@@ -238,104 +232,3 @@ def pack_segment(
         _pack(segment_at(target, 0), number, scratch.text, block.length, room if readable else 0)
     close_file(scratch)
     return 0
-
-
-@kernel
-def block_meets(segment: Record, number: int, grams_address: int, arm: Record) -> bool:
-    """Whether one block meets one arm's plan."""
-    grams, signatures = words_at(grams_address), words_at(segment.signatures)
-    met = 0
-    for at in range(arm.first_gram, arm.first_gram + arm.gram_count):
-        met |= signatures[row_of(grams[at] & ~OR_NEXT) * segment.words + (number >> 6)] >> (number & 63) & 1
-        if not grams[at] & OR_NEXT:
-            if not met:
-                return False
-            met = 0
-    return True
-
-
-@kernel
-def _blocks_meeting(
-    segment: Record, grams_address: int, arm: Record, result_address: int, either_address: int
-) -> bool:
-    """The same for all a segment's blocks at once, as a bitmap. False if it is empty."""
-    grams, words = words_at(grams_address), segment.words
-    result, either = words_at(result_address), words_at(either_address)
-    memset(result_address, 0xFF, 8 * words)
-    memset(either_address, 0, 8 * words)
-    stop = arm.first_gram + arm.gram_count
-    fetched = arm.first_gram
-    for at in range(arm.first_gram, stop):
-        while fetched < min(at + ROWS_AHEAD, stop):
-            prefetch(segment.signatures + 8 * words * row_of(grams[fetched] & ~OR_NEXT), min(8 * words, 1024))
-            fetched += 1
-        row = words_at(segment.signatures + 8 * words * row_of(grams[at] & ~OR_NEXT))
-        if grams[at] & OR_NEXT:
-            for word in range(words):
-                either[word] |= row[word]
-            continue
-        left = 0
-        for word in range(words):
-            result[word] &= row[word] | either[word]
-            either[word] = 0
-            left |= result[word]
-        if not left:
-            return False
-    return True
-
-
-@entry_point
-def find_candidates(
-    query_address: int,
-    segments: int,
-    segment_count: int,
-    low: int,
-    high: int,
-    selected: int,
-    work: int,
-    units: int,
-) -> int:
-    """List the candidate blocks of the files from `low` to `high` that `selected[position - low]` admits.
-
-    `work` is 67 zeroed words for each word of the longest row, and is left fit for the next call.
-    Returns the number of units, or its complement if they are out of file order.
-    """
-    query = query_at(query_address, 0)
-    count, previous, in_order = 0, 0, True
-    for index in range(segment_count):
-        segment = segment_at(segments, index)
-        if segment.highest < low or segment.lowest >= high:
-            continue
-        words = segment.words
-        result, either, union_address = work, work + 8 * words, work + 16 * words
-        union, groups = words_at(union_address), words_at(work + 24 * words)
-        memset(union_address, 0xFF if query.invert else 0, 8 * words)
-        for number in range(query.arm_count):
-            if _blocks_meeting(segment, query.grams, arm_at(query.arms, number), result, either):
-                for word in range(words):
-                    bits = words_at(result)[word]
-                    union[word] |= bits
-                    while bits:
-                        groups[64 * word + lowest_bit(bits)] |= 1 << (number & 63)
-                        bits &= bits - 1
-        for word in range(words):
-            bits = union[word]
-            while bits:
-                block = 64 * word + lowest_bit(bits)
-                bits &= bits - 1
-                if block < segment.block_count:
-                    position = ints_at(segment.positions)[block_at(segment.blocks, block).document] + 0
-                    if low <= position < high and bytes_at(selected)[position - low]:
-                        unit = unit_at(units, count)
-                        unit.position, unit.segment, unit.block, unit.groups = (
-                            position,
-                            index,
-                            block,
-                            groups[block],
-                        )
-                        count += 1
-                        in_order &= position >= previous
-                        previous = position
-                groups[block] = 0
-        memset(work, 0, 24 * words)
-    return count if in_order else ~count

@@ -2,6 +2,9 @@
 
 The invariant: if the pattern matches in a line, some arm matches in that line with a line feed on either
 side. An `exact` arm promises the converse too, so that its lines need no regex engine.
+
+If every arm `gives_spans`, then the pattern's match is that of the first arm to match at the leftmost place,
+at its longest. (For a row of greedy steps, the way that backtracking prefers is also the longest.)
 """
 
 from collections.abc import Iterator
@@ -82,8 +85,13 @@ GAP = step(ANY_BYTE, ANY_BYTE, optional=True)
 
 
 class Arm(NamedTuple):
+    """With `left` or `right`, the first or last step only looks at the byte beside the match."""
+
     steps: list[Step]
     exact: bool
+    gives_spans: bool = False
+    left: bool = False
+    right: bool = False
 
 
 class Draft(NamedTuple):
@@ -91,6 +99,7 @@ class Draft(NamedTuple):
 
     items: list[Step | Look]
     exact: bool = True
+    gives_spans: bool = True
 
 
 ANYTHING = [Draft([GAP], exact=False)]
@@ -100,7 +109,15 @@ EVERY_LINE = [step(ANY_BYTE), step(ANY_BYTE)]
 def arms_of(tree: Node, *, multiline: bool = False, crlf: bool = False) -> list[Arm]:
     """For a `multiline` pattern the invariant is weaker: an arm matches in some line of the file."""
     if isinstance(tree, Literal) and 0 < len(tree.data) <= MOST_STEPS and b"\n" not in tree.data:
-        return [Arm([BYTE_STEPS[byte] for byte in tree.data], not (multiline or crlf))]
+        return [
+            Arm([BYTE_STEPS[byte] for byte in tree.data], not (multiline or crlf), not (multiline or crlf))
+        ]
+    if (
+        type(tree) is Alternate
+        and len(tree.nodes) <= MOST_ARMS
+        and all(type(n) is Literal for n in tree.nodes)
+    ):
+        return [arm for node in tree.nodes for arm in arms_of(node, multiline=multiline, crlf=crlf)]
     drafts = _drafts(tree)
     if multiline:
         drafts = [Draft(items, exact=False) for draft in drafts for items in _in_one_line(draft.items)]
@@ -122,8 +139,15 @@ def _drafts(node: Node) -> list[Draft]:
         drafts = [draft for branch in node.nodes for draft in _drafts(branch)]
         return drafts if len(drafts) <= MOST_ARMS else ANYTHING
     if isinstance(node, Repeat):
-        return _repeat(_drafts(node.node), node.least, node.most)
+        drafts = _repeat(_drafts(node.node), node.least, node.most)
+        if node.least == node.most or (node.greedy and len(drafts) == 1 and _is_one_character(node.node)):
+            return drafts
+        return [draft._replace(gives_spans=False) for draft in drafts]
     return [Draft([], exact=False)] if node.zero_width else ANYTHING
+
+
+def _is_one_character(node: Node) -> bool:
+    return isinstance(node, Chars) or (isinstance(node, Literal) and len(node.data) == 1)
 
 
 @lru_cache(maxsize=4096)
@@ -149,15 +173,22 @@ def _product(factors: list[list[Draft]]) -> list[Draft]:
     for factor in factors:
         if min(len(drafts), len(factor)) > 1 and len(drafts) * len(factor) > MOST_PRODUCTS:
             factor = ANYTHING
+        if len(factor) > 1:
+            # The pattern would try each alternative before it shortened a repeat. Arms do the reverse.
+            drafts = [head._replace(gives_spans=False) if _varies(head) else head for head in drafts]
         drafts = [
             # Cutting an overlong draft keeps the work linear in the pattern's size.
-            Draft(head.items + tail.items, head.exact and tail.exact)
+            Draft(head.items + tail.items, head.exact and tail.exact, head.gives_spans and tail.gives_spans)
             if len(head.items) <= 4 * MOST_STEPS
             else Draft(head.items if head.items[-1] is GAP else [*head.items, GAP], exact=False)
             for head in drafts
             for tail in factor
         ]
     return drafts
+
+
+def _varies(draft: Draft) -> bool:
+    return any(isinstance(item, Step) and item.optional for item in draft.items)
 
 
 def _repeat(drafts: list[Draft], least: int, most: int | None) -> list[Draft]:
@@ -170,7 +201,7 @@ def _repeat(drafts: list[Draft], least: int, most: int | None) -> list[Draft]:
         else:
             more = [_any_number(one)]
         exact = drafts[0].exact and (least == most or most is None or (bounded and not one.optional))
-        return [Draft([*[one] * least, *more], exact)]
+        return [Draft([*[one] * least, *more], exact, drafts[0].gives_spans)]
     if least == most:
         return _product([drafts] * least)
     optional = [Draft([]), *drafts] if most == least + 1 else ANYTHING
@@ -247,14 +278,16 @@ def _finish(draft: Draft, crlf: bool) -> Arm:
         starts = range(0, len(body) - MOST_STEPS // 2, 8)
         body = max((body[start : start + MOST_STEPS - 2] for start in starts), key=_telling)
         left, right, exact = None, None, False
+    gives_spans = exact and draft.gives_spans and not all(each.optional for each in body)
     # What is optional at a free end cannot decide whether a line matches.
     while not left and body and body[0].optional:
         del body[0]
-    while not right and body and body[-1].optional:
+        gives_spans = False
+    while not (right or gives_spans) and body and body[-1].optional:
         del body[-1]
     if not body:
         return Arm([left or EVERY_LINE[0], right or EVERY_LINE[1]], exact)
-    return Arm([each for each in (left, *body, right) if each], exact)
+    return Arm([each for each in (left, *body, right) if each], exact, gives_spans, bool(left), bool(right))
 
 
 def _within_line(one: Step) -> Step:

@@ -1,14 +1,22 @@
 import pytest
 
+from support.indexed import Indexed
+from tgrepd_engine.index.query import Query
+from tgrepd_engine.index.table import Index
+from tgrepd_engine.kernels.loader import compile_kernels
 from tgrepd_engine.pattern.arms import arms_of
 from tgrepd_engine.pattern.matcher import compile_pattern
-from tgrepd_engine.pattern.plan import Plan
 from tgrepd_protocol.search import SearchParams
 
 
 def arms(pattern, **options):
     matcher = compile_pattern(SearchParams(pattern=pattern, **options))
     return arms_of(matcher.tree, multiline=matcher.multiline)
+
+
+def plan_of(pattern, index=None, **options):
+    compile_kernels()
+    return str(Query(arms(pattern, **options), (index or Index()).row_weights))
 
 
 @pytest.mark.parametrize(
@@ -35,11 +43,17 @@ def arms(pattern, **options):
     ],
 )
 def test_plan(pattern, plan):
-    assert str(Plan(arms(pattern))) == plan
+    assert plan_of(pattern) == plan
+
+
+def test_the_rarest_grams_come_first(tmp_path):
+    tree = Indexed(tmp_path, {f"f{number}": "ab" + "cde"[: 1 + number % 3] for number in range(9)}).settle()
+    index = tree.workspace._catalog.index
+    assert plan_of("abcde", index) == "'bcde' 'cde' 'abcd' 'bcd' 'abc'"
 
 
 def test_no_trigram_holds_a_line_end():
-    assert str(Plan(arms(r"ab\ncde", multiline=True))) == "'cde'"
+    assert plan_of(r"ab\ncde", multiline=True) == "'cde'"
 
 
 @pytest.mark.parametrize(
