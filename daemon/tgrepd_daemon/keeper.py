@@ -176,7 +176,7 @@ class Keeper:
                 self._log.info("indexed", files=status["num_files"])
                 self._save(watcher)
                 self.building = False
-                warm_up(self._job)
+                warm_up(watcher.workspace.view(self._job), self._job)
         elif changing:
             return max(DEBOUNCE_SECONDS, (time.monotonic() - began) * REST_WHILE_CHANGING)
         return NEVER if pause is None else pause

@@ -43,14 +43,14 @@ def search(params: SearchParams, source: Source, job: Job, emit: Emit | None = N
 def files(scope: Scope, source: Source, job: Job) -> FilesResult:
     job.limit(scope.timeout_ms)
     report = Report(scope, source)
-    paths = list(map(report.relative, pipeline.list_files(scope, source, report, job)))
+    paths = report.all_relative(pipeline.list_files(scope, source, report, job))
     if not paths:
         report.require_a_path()
+    joined, is_inexact = readable(b"\0".join([*paths, b""]))
+    inexact = enumerate(paths) if is_inexact else ()
     return FilesResult(
-        files=[path.decode(errors="replace") for path in paths],
-        files_b64={
-            at: exact for at, path in enumerate(paths) if not path.isascii() and (exact := readable(path)[1])
-        },
+        files=joined.split("\0")[:-1],
+        files_b64={at: exact for at, path in inexact if (exact := readable(path)[1])},
         source=job.origin,
         may_lag=source.may_lag,
         errors=report.errors,

@@ -283,9 +283,10 @@ class CountPage(Page):
 
     def counted(self, paths: list[bytes], counts: list[int]) -> None:
         self.total += sum(counts)
-        if not self.full:
-            for path, count in zip(paths, counts, strict=True):
-                self._add(path, count)
+        for path, count in zip(paths, counts, strict=True):
+            if self.full:
+                break
+            self._add(path, count)
 
     def _add(self, path: bytes, count: int) -> None:
         wanted = not count if self._params.files_without_match else count or self.every_file

@@ -40,6 +40,9 @@ class Report(Sink):
             return os.path.relpath(os.path.join(os.path.realpath(directory), name), self._source.root)
         return os.path.normpath(path)[len(self._source.base) :] or b"."
 
+    def all_relative(self, shown: list[bytes]) -> list[bytes]:
+        return shown if self._already_relative else list(map(self.relative, shown))
+
     def failed(self, path: bytes, message: str) -> None:
         self.errors.append(FileError(self.relative(path).decode(errors="replace"), message))
 

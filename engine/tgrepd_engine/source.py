@@ -201,7 +201,14 @@ class Source:
         """Resolve `path` from a real directory."""
         if path in (b"", b".", directory):
             return directory
-        return os.path.realpath(os.path.join(directory, path))
+        # A plain way down from a directory that is real needs only its own steps checked, which is faster.
+        real = self.root if path.startswith(self.base) else directory
+        for name in path.removeprefix(self.base).rstrip(b"/").split(b"/"):
+            if name != b".":
+                real = with_slash(real) + name
+                if name in (b"", b"..") or os.path.islink(real):
+                    return os.path.realpath(os.path.join(directory, path))
+        return real
 
     def _require_real_inside(self, real: bytes) -> None:
         if self.confined and not (real + b"/").startswith(self.base):

@@ -1,24 +1,38 @@
-"""Does once what the first searches would otherwise wait for: imports, Unicode tables, per-letter tables."""
+"""Does once what the first searches would otherwise wait for: imports, tables, buffers and validators."""
 
 import string
+from contextlib import suppress
 
+from tgrepd_engine import page
+from tgrepd_engine.index.memory import Scratch
 from tgrepd_engine.index.query import Query
 from tgrepd_engine.index.table import Index
-from tgrepd_engine.job import Job
+from tgrepd_engine.job import Job, NotQuick
+from tgrepd_engine.kernels.layout import ROWS_ROOM
 from tgrepd_engine.pattern.arms import arms_of
 from tgrepd_engine.pattern.matcher import compile_pattern
-from tgrepd_protocol.search import SearchParams
+from tgrepd_engine.source import Source
+from tgrepd_protocol.errors import TgrepdError
+from tgrepd_protocol.search import SearchParams, parse_params
 
 
-def warm_up(job: Job) -> None:
+def warm_up(view: Source, job: Job) -> None:
     import tgrepd_engine.index.sieve
     import tgrepd_engine.tools  # noqa: F401
+    from tgrepd_protocol.tools import GrepArguments, ToolParams
 
+    patterns = *string.ascii_letters, *string.digits, "_", " ", r"\b\w+\s*\d.*\b"
     for case_insensitive in (False, True):
-        params = SearchParams(
-            extra_patterns=(*string.ascii_letters, *string.digits, "_", " ", r"\b\w+\s*\d.*\b"),
-            case_insensitive=case_insensitive,
+        params = parse_params(
+            {"extra_patterns": patterns, "case_insensitive": case_insensitive}, SearchParams
         )
         matcher = compile_pattern(params, job)
         Query(arms_of(matcher.tree), Index().row_weights)
         matcher.spans_of_lines([b"ascii 1", "naïve 1".encode()], job)
+    parse_params({"name": "grep"}, ToolParams)
+    parse_params({"pattern": "."}, GrepArguments)
+    with Scratch.borrow() as first, Scratch.borrow() as second:
+        for scratch in (first, second):
+            scratch.spare(ROWS_ROOM)
+    with suppress(NotQuick, TgrepdError):
+        page.search(SearchParams(pattern=f"warm up {job.started}", fixed_string=True), view, Job(quick=True))

@@ -56,7 +56,7 @@ class Workspace:
     def __init__(
         self, root: bytes, state: bytes | None, settings: IndexSettings, watch: Callable[[bytes, bool], None]
     ) -> None:
-        self._state, self._settings = state, settings
+        self._state, self._threads = state, min(settings.threads or CORES, CORES)
         self._scan = Source(
             root,
             confined=True,
@@ -131,10 +131,9 @@ class Workspace:
             if self._catalog is None:
                 return None
             start = self._update(without_dead_segments)
-            threads = min(self._settings.threads or CORES, CORES)
-            tasks = islice(self._indexer.work(start, self._current), SEGMENTS_PER_ROUND * threads)
+            tasks = islice(self._indexer.work(start, self._current), SEGMENTS_PER_ROUND * self._threads)
             worked = False
-            for commit in in_order(tasks, INDEXING, lambda cores: threads):
+            for commit in in_order(tasks, INDEXING, lambda cores: self._threads):
                 self._update(commit)
                 worked = True
                 job.check()
@@ -147,7 +146,7 @@ class Workspace:
 
     def save(self) -> None:
         if self._state and self._catalog:
-            store.save(self._catalog.index, self._state)
+            store.save(self._catalog.index, self._state, self._threads)
 
     def directories(self) -> list[bytes]:
         """Those that need a watch."""

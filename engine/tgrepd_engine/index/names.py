@@ -1,6 +1,7 @@
 """A list of paths packed for the kernels."""
 
 import ctypes
+import re
 import time
 from array import array
 from functools import cached_property
@@ -57,9 +58,18 @@ class Names:
     @cached_property
     def tails(self) -> Array:
         """The last eight bytes of each path as a number, for testing suffixes."""
-        padded = bytes(8) + self.text
-        words: Array = np.ndarray((len(self.text) + 1,), ">u8", padded, strides=(1,))
-        return np.asarray(words[self.starts[1:] - 1], np.uint64)
+        text, ends = self.text.ljust(8), self.starts[1:] - 1
+        words: Array = np.ndarray((len(text) - 7,), ">u8", text, strides=(1,))
+        tails = np.asarray(words[np.maximum(ends - 8, 0)], np.uint64)
+        tails[:8] >>= np.maximum(64 - 8 * ends[:8], 0).astype(np.uint64)
+        return tails
+
+    def holding(self, needle: bytes, low: int, high: int) -> Array:
+        """The positions of the paths that hold `needle`, which may end in a NUL."""
+        if not needle:
+            return np.arange(low, high)
+        places = re.compile(re.escape(needle)).finditer(self.text, self._offsets[low], self._offsets[high])
+        return np.unique(self.starts.searchsorted([place.start() for place in places], "right") - 1)
 
     def stat(self, low: int, high: int, *, follow: bool = False, now: int | None = None) -> Array:
         """`now` is when the caller began to look at these files, if that was earlier."""

@@ -4,12 +4,14 @@ import ctypes
 import struct
 from array import array
 from functools import lru_cache
+from itertools import accumulate
 
 from tgrepd_engine.kernels import layout
 from tgrepd_engine.kernels.layout import ALL_WEIGHTS, FOLD
 from tgrepd_engine.kernels.loader import kernels
 from tgrepd_engine.pattern.arms import CONTINUATIONS, Arm, Step
 from tgrepd_engine.pattern.charsets import ASCII, NEWLINE
+from tgrepd_engine.pattern.ranges import bit_runs
 from tgrepd_engine.sink import UNLIMITED
 
 STEP = struct.Struct("<32s32s2q6B8s2x")
@@ -32,20 +34,24 @@ COMMONNESS = {
 WEIGHTS = [
     next((weight for weight, members in COMMONNESS.items() if byte in members), 5) for byte in range(256)
 ]
+# The bytes that folding leaves alone, and for each choice of fold the weight of all that folds below a byte.
+FOLDED = sum(1 << byte for byte in range(256) if byte & FOLD)
+WEIGHT_BELOW = {
+    0: [0, *accumulate(WEIGHTS)],
+    FOLD: [0, *accumulate(WEIGHTS[byte] + WEIGHTS[byte ^ FOLD] if byte & FOLD else 0 for byte in range(256))],
+}
 
 
-def _members(accepts: int) -> list[int]:
-    return [byte for byte in range(256) if accepts >> byte & 1]
+def _folded(members: int) -> int:
+    return members & FOLDED | (members & ~FOLDED) << FOLD
 
 
-@lru_cache(maxsize=4096)
 def _probe(accepts: int) -> int:
     """The one range, with case folded or not, that holds a set and the fewest other bytes; and its weight."""
-    members = _members(accepts) or [0]
     options = []
-    for fold in (0, FOLD):
-        low, high = min(byte | fold for byte in members), max(byte | fold for byte in members)
-        weight = min(sum(WEIGHTS[byte] for byte in range(256) if low <= byte | fold <= high), ALL_WEIGHTS)
+    for fold, members in ((0, accepts or 1), (FOLD, _folded(accepts or 1))):
+        low, high = (members & -members).bit_length() - 1, members.bit_length() - 1
+        weight = min(WEIGHT_BELOW[fold][high + 1] - WEIGHT_BELOW[fold][low], ALL_WEIGHTS)
         options.append(weight << layout.WEIGHT_SHIFT | (high - low) << 24 | low << 16 | fold << 8)
     return min(options)
 
@@ -55,7 +61,7 @@ def _choices(step: Step) -> bytes:
     members = step.accepts & ASCII if step.odd else step.accepts
     if step.optional or (step.repeats and not step.odd) or members & NEWLINE:
         return b""
-    folded = bytes(sorted({byte | FOLD for byte in _members(members)}))
+    folded = bytes(byte for low, high in bit_runs(_folded(members)) for byte in range(low, high + 1))
     return folded if len(folded) <= layout.WIDEST_CLAUSE else b""
 
 

@@ -16,7 +16,7 @@ from tgrepd_engine.kernels.loader import kernels
 from tgrepd_engine.sink import UNLIMITED
 from tgrepd_protocol.search import Scope
 
-QUICK_PATHS = 2000
+QUICK_PATHS, QUICK_ENTRIES = 2000, 20_000
 # By their last two bits.
 VERDICTS = (NO_VERDICT, INCLUDE, EXCLUDED, IGNORE)
 
@@ -109,21 +109,19 @@ class Selection:
                 matching |= names.tails[self._extent] & np.uint64(256 ** len(suffix) - 1) == int.from_bytes(
                     suffix
                 )
-        elif (
-            names.text.find(glob.needle.lstrip(b"\0"), names.starts[self._low], names.starts[self._high]) >= 0
-        ):
-            if len(matching) > QUICK_PATHS:
-                self._job.expect_slow()
-            self._job.check()
-            paths = self._paths
-            if prefix is not None and not glob.name_only and paths and prefix != paths[0][: self._cut]:
-                paths = [prefix + path[self._cut :] for path in paths]
-            literal, matches = glob.literal, glob.matches
-            matching[[at for at, path in enumerate(paths) if path.find(literal) >= 0 and matches(path)]] = (
-                True
-            )
+            return matching
+        if len(matching) > QUICK_ENTRIES:
+            self._job.expect_slow()
+        positions = names.holding(glob.needle.lstrip(b"\0"), self._low, self._high)
+        if len(positions) > QUICK_PATHS:
+            self._job.expect_slow()
+        self._job.check()
+        paths = (
+            names.at(positions)
+            if prefix is None or glob.name_only
+            else names.at(positions, prefix, self._cut)
+        )
+        literal, matches = glob.literal, glob.matches
+        found = [at for at, path in enumerate(paths) if literal in path and matches(path)]
+        matching[positions[found] - self._low] = True
         return matching
-
-    @cached_property
-    def _paths(self) -> list[bytes]:
-        return self._catalog.names.between(self._low, self._high)

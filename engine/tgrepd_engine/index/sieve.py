@@ -51,7 +51,9 @@ class Sieve:
         self._files_only = matcher.multiline or params.crlf or by_count or self._decodes
         # The index holds a binary file only up to its first NUL, which is enough unless more is searched.
         self._skip_binary = not (params.text or params.binary or self._decodes or self._sink.every_file)
-        arms = arms_of(matcher.tree, multiline=matcher.multiline, crlf=params.crlf)
+        arms = arms_of(
+            matcher.tree, multiline=matcher.multiline, crlf=params.crlf, look_up=not self._job.quick
+        )
         if len(arms) > QUICK_ARMS:
             self._job.expect_slow()
         if self._decodes:

@@ -4,6 +4,7 @@ import os
 import struct
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 import xxhash
@@ -12,6 +13,7 @@ from tgrepd_engine.index.memory import Array
 from tgrepd_engine.index.segment import BLOCK, DOCUMENT, Segment, allocate_signatures
 from tgrepd_engine.index.table import Index
 from tgrepd_engine.kernels import layout
+from tgrepd_engine.threads import INDEXING, in_order
 
 MAGIC = b"tgrepdix"
 # Raise this with any change to the layout, the hash of grams, the folding or the stamp.
@@ -40,7 +42,7 @@ def _is_ours(name: bytes) -> bool:
     return name[:20].isdigit() and name[20:] in (b".segment", b".segment.new")
 
 
-def save(index: Index, directory: bytes) -> None:
+def save(index: Index, directory: bytes, threads: int) -> None:
     """Write the segments that are missing, and delete every other.
 
     Nothing is synced: a file that a power cut leaves incomplete fails its checksum.
@@ -50,18 +52,22 @@ def save(index: Index, directory: bytes) -> None:
     for name in present - wanted.keys():
         with suppress(OSError):
             os.unlink(os.path.join(directory, name))
-    for name in wanted.keys() - present:
-        segment, path = wanted[name], os.path.join(directory, name)
-        counts = segment.signatures.shape[1], len(segment.blocks), len(segment.documents)
-        try:
-            with open(os.open(path + b".new", os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
-                file.write(HEADER.pack(MAGIC, VERSION, _checksum(segment), *counts))
-                file.writelines(array.data for array in _arrays(segment))
-            os.replace(path + b".new", path)
-        except OSError:
-            with suppress(OSError):
-                os.unlink(path + b".new")
-            raise
+    missing = wanted.keys() - present
+    writes = (partial(_write, wanted[name], os.path.join(directory, name)) for name in missing)
+    list(in_order(writes, INDEXING, lambda cores: threads))
+
+
+def _write(segment: Segment, path: bytes) -> None:
+    counts = segment.signatures.shape[1], len(segment.blocks), len(segment.documents)
+    try:
+        with open(os.open(path + b".new", os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+            file.write(HEADER.pack(MAGIC, VERSION, _checksum(segment), *counts))
+            file.writelines(array.data for array in _arrays(segment))
+        os.replace(path + b".new", path)
+    except OSError:
+        with suppress(OSError):
+            os.unlink(path + b".new")
+        raise
 
 
 def load(directory: bytes) -> Iterator[Segment]:

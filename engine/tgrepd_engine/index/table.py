@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
@@ -115,15 +116,17 @@ class Span:
         return np.frombuffer(self.selected, bool)
 
     def shown(self, positions: Array | None = None) -> list[bytes]:
-        return self.table.names.at(
-            self.positions() if positions is None else positions, self.prefix, self.cut
+        names = self.table.names
+        if positions is None and 4 * self.count > len(self.selected):
+            paths = list(compress(names.between(self.low, self.high), self.selected))
+            if paths[0][: self.cut] == self.prefix:
+                return paths
+        return names.at(
+            np.flatnonzero(self.mask) + self.low if positions is None else positions, self.prefix, self.cut
         )
 
     def shown_at(self, position: int) -> bytes:
         return self.prefix + self.table.names[position][self.cut :]
-
-    def positions(self) -> Array:
-        return np.flatnonzero(self.mask) + self.low
 
     def unserved(self, flags: int) -> bytes:
         """The files that are not indexed, or whose documents have one of `flags`, in 32 bits each."""

@@ -214,7 +214,12 @@ class Line(Structure):
 
 
 class Query(Structure):
-    _fields_ = _words("arms arm_count invert skip_binary enough before after loose gives_spans")
+    """If it `gives_spans`, bit i of `starters[byte]` says that a match of arm i may start with that byte."""
+
+    _fields_ = [
+        *_words("arms arm_count invert skip_binary enough before after loose gives_spans"),
+        ("starters", c_int64 * 256),
+    ]
 
 
 class Rows(Structure):

@@ -150,7 +150,7 @@ def prepare_query(query_address: int, outlines: int, steps: int, clauses: int, w
     `clauses` has room for MOST_CLAUSES + 2 an arm. `weights` says how many blocks each signature row marks.
     """
     query = query_at(query_address, 0)
-    query.gives_spans = 1
+    query.gives_spans = query.arm_count <= 64
     for number in range(query.arm_count):
         arm, outline = arm_at(query.arms, number), outline_at(outlines, number)
         count = outline.step_count + 0
@@ -161,6 +161,8 @@ def prepare_query(query_address: int, outlines: int, steps: int, clauses: int, w
         query.loose |= arm.loose
         query.gives_spans &= outline.gives_spans
         _build_automaton(arm.automaton, steps, count)
+        for byte in range(256 if query.gives_spans else 0):
+            query.starters[byte] |= (arm.automaton.accepts[byte] & 1 | arm.left) << number
         for kind in range(2):
             _choose_probes(arm, steps, count, kind)
         _plan(arm, steps, count, weights)

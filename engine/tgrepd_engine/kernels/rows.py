@@ -8,6 +8,7 @@ from tgrepd_engine.kernels.machine import (
     entry_point,
     kernel,
     line_at,
+    lowest_bit,
     names_at,
     query_at,
     rows_at,
@@ -75,14 +76,11 @@ def _write_spans(target: int, query: Record, text: int, length: int, width: int)
             return began
     start, effort = 0, EFFORT_PER_BYTE * length
     while start < length:
-        end = 0
-        for number in range(query.arm_count):
-            arm = arm_at(query.arms, number)
-            if arm.left or arm.automaton.accepts[data[start]] & 1:
-                end, reached = _longest_match(arm, text, start, length)
-                effort -= reached - start
-                if end:
-                    break
+        end, arms = 0, query.starters[data[start]]
+        while arms and not end:
+            end, reached = _longest_match(arm_at(query.arms, lowest_bit(arms)), text, start, length)
+            effort -= reached - start
+            arms &= arms - 1
         if effort < 0:
             return began
         if end:

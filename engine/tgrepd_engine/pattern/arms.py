@@ -8,11 +8,12 @@ at its longest. (For a row of greedy steps, the way that backtracking prefers is
 """
 
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import lru_cache, reduce
 from itertools import pairwise
+from operator import or_
 from typing import NamedTuple
 
-from tgrepd_engine.pattern.charsets import ANY_BYTE, ASCII, NEWLINE, POSIX, RETURN
+from tgrepd_engine.pattern.charsets import ANY_BYTE, ASCII, NEWLINE, POSIX, RETURN, bit_span
 from tgrepd_engine.pattern.tree import (
     Alternate,
     Capture,
@@ -63,6 +64,9 @@ class Step:
         self.odd = odd
         # Every member is a word character.
         self.wordlike = wordlike
+        self.within_line: Step = (
+            step(accepts ^ NEWLINE, repeats & ~NEWLINE, optional, loose) if accepts & NEWLINE else self
+        )
 
 
 @lru_cache(maxsize=4096)
@@ -106,56 +110,69 @@ ANYTHING = [Draft([GAP], exact=False)]
 EVERY_LINE = [step(ANY_BYTE), step(ANY_BYTE)]
 
 
-def arms_of(tree: Node, *, multiline: bool = False, crlf: bool = False) -> list[Arm]:
-    """For a `multiline` pattern the invariant is weaker: an arm matches in some line of the file."""
-    if isinstance(tree, Literal) and 0 < len(tree.data) <= MOST_STEPS and b"\n" not in tree.data:
-        return [
-            Arm([BYTE_STEPS[byte] for byte in tree.data], not (multiline or crlf), not (multiline or crlf))
-        ]
-    if (
-        type(tree) is Alternate
-        and len(tree.nodes) <= MOST_ARMS
-        and all(type(n) is Literal for n in tree.nodes)
-    ):
-        return [arm for node in tree.nodes for arm in arms_of(node, multiline=multiline, crlf=crlf)]
-    drafts = _drafts(tree)
-    if multiline:
-        drafts = [Draft(items, exact=False) for draft in drafts for items in _in_one_line(draft.items)]
-    return [_finish(draft, crlf) for draft in drafts]
+def arms_of(tree: Node, *, multiline: bool = False, crlf: bool = False, look_up: bool = False) -> list[Arm]:
+    """For a `multiline` pattern the invariant is weaker: an arm matches in some line of the file.
+
+    With `look_up`, Unicode classes are listed. That is slow, but their steps then take fewer characters.
+    """
+    branches = tree.nodes if type(tree) is Alternate else [tree]
+    if len(branches) > MOST_ARMS:
+        return [_finish(ANYTHING[0], crlf)]
+    arms = []
+    for branch in branches:
+        if type(branch) is Literal and 0 < len(branch.data) <= MOST_STEPS and b"\n" not in branch.data:
+            exact = not (multiline or crlf)
+            arms.append(Arm(_literal_steps(branch), exact, exact))
+            continue
+        drafts = _drafts(branch, look_up)
+        if multiline:
+            drafts = [Draft(items, exact=False) for draft in drafts for items in _in_one_line(draft.items)]
+        arms += [_finish(draft, crlf) for draft in drafts]
+        if len(arms) > MOST_ARMS:
+            return [_finish(ANYTHING[0], crlf)]
+    return arms
 
 
-def _drafts(node: Node) -> list[Draft]:
+def _literal_steps(literal: Literal) -> list[Step]:
+    return list(map(BYTE_STEPS.__getitem__, literal.data))
+
+
+def _drafts(node: Node, look_up: bool) -> list[Draft]:
     if isinstance(node, Literal):
-        return [Draft([BYTE_STEPS[byte] for byte in node.data])]
+        return [Draft([*_literal_steps(node)])]
     if isinstance(node, Chars):
-        return [Draft(list(_character(node.narrow, node.known_wide)))]
+        return [Draft([*_character(node.narrow, node.wide if look_up else node.known_wide)])]
     if isinstance(node, Look):
         return [Draft([node])]
     if isinstance(node, Capture):
-        return _drafts(node.node)
+        return _drafts(node.node, look_up)
     if isinstance(node, Concat):
-        return _product([_drafts(part) for part in node.nodes])
+        return _product([_drafts(part, look_up) for part in node.nodes])
     if isinstance(node, Alternate):
-        drafts = [draft for branch in node.nodes for draft in _drafts(branch)]
+        drafts = [draft for branch in node.nodes for draft in _drafts(branch, look_up)]
         return drafts if len(drafts) <= MOST_ARMS else ANYTHING
     if isinstance(node, Repeat):
-        drafts = _repeat(_drafts(node.node), node.least, node.most)
-        if node.least == node.most or (node.greedy and len(drafts) == 1 and _is_one_character(node.node)):
+        drafts = _repeat(_drafts(node.node, look_up), node.least, node.most)
+        if node.least == node.most or (node.greedy and _is_one_character(node.node)):
             return drafts
         return [draft._replace(gives_spans=False) for draft in drafts]
     return [Draft([], exact=False)] if node.zero_width else ANYTHING
 
 
 def _is_one_character(node: Node) -> bool:
-    return isinstance(node, Chars) or (isinstance(node, Literal) and len(node.data) == 1)
+    """Whether it is one step, and matches something in ASCII text."""
+    return bool(node.narrow) if isinstance(node, Chars) else isinstance(node, Literal) and len(node.data) == 1
 
 
 @lru_cache(maxsize=4096)
 def _character(narrow: int, wide: Ranges | None) -> tuple[Step, ...]:
     if wide == ():
         return (step(narrow, wordlike=not narrow & NOT_WORD),)
+    leads = LEAD_BYTES
+    if wide is not None:
+        leads &= reduce(or_, [bit_span(_lead(low), _lead(high)) for low, high in wide])
     if wide is None or sum(high - low + 1 for low, high in wide) > 8:
-        return (step(narrow | LEAD_BYTES, CONTINUATIONS, loose=True),)
+        return (step(narrow | leads, CONTINUATIONS, loose=True),)
     members = [
         chr(code).encode(errors="surrogatepass") for low, high in wide for code in range(low, high + 1)
     ]
@@ -164,8 +181,11 @@ def _character(narrow: int, wide: Ranges | None) -> tuple[Step, ...]:
             step(_mask(bytes(column)), loose=len(members) > 1) for column in zip(*members, strict=True)
         )
     odd = wide in ODD_PARTNERS and narrow <= ASCII
-    leads = _mask(bytes(member[0] for member in members))
     return (step(narrow | leads, CONTINUATIONS, loose=True, odd=odd, wordlike=odd and not narrow & NOT_WORD),)
+
+
+def _lead(code: int) -> int:
+    return chr(code).encode(errors="surrogatepass")[0]
 
 
 def _product(factors: list[list[Draft]]) -> list[Draft]:
@@ -272,7 +292,7 @@ def _finish(draft: Draft, crlf: bool) -> Arm:
         del items[-1]
         right, whole = _neighbour(last, items[-1] if items else None, False, crlf)
         exact &= whole
-    body = [_within_line(item) for item in items if isinstance(item, Step)]
+    body = [item.within_line for item in items if isinstance(item, Step)]
     exact &= len(body) == len(items)
     if len(body) > MOST_STEPS - 2:
         starts = range(0, len(body) - MOST_STEPS // 2, 8)
@@ -288,9 +308,3 @@ def _finish(draft: Draft, crlf: bool) -> Arm:
     if not body:
         return Arm([left or EVERY_LINE[0], right or EVERY_LINE[1]], exact)
     return Arm([each for each in (left, *body, right) if each], exact, gives_spans, bool(left), bool(right))
-
-
-def _within_line(one: Step) -> Step:
-    if not one.accepts & NEWLINE:
-        return one
-    return step(one.accepts ^ NEWLINE, one.repeats & ~NEWLINE, one.optional, one.loose)

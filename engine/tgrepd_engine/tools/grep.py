@@ -15,12 +15,11 @@ from tgrepd_engine.tools.glob import checked
 from tgrepd_engine.tools.hints import Hints
 from tgrepd_engine.tools.target import Target
 from tgrepd_protocol.errors import TimedOut
-from tgrepd_protocol.search import FileCount, Row, SearchParams, SearchResult
+from tgrepd_protocol.search import FileCount, SearchParams, SearchResult
 from tgrepd_protocol.tools import (
     Caveats,
     GrepArguments,
     GrepValue,
-    Line,
     PathCount,
     Spill,
     ToolParams,
@@ -55,13 +54,17 @@ class Grep:
         budget, show = self._budget, self._target.show
         result = self._page_of_lines()
         total = result.total or 0
-        matches, context = self._lines(result.matches, "match"), self._lines(result.matches, "context")
+        lines = present.lines(result.matches, show, budget.line_bytes)
+        matches, context = (
+            [line for line, row in zip(lines, result.matches, strict=True) if row.type == kind]
+            for kind in ("match", "context")
+        )
         caveats, spill = self._caveats(result, len(matches), total), None
         if result.truncated and not self._arguments.cursor:
             rows = []
             if budget.spill > len(matches):
                 rows = self._search(replace(self._params, max_results=budget.spill)).matches
-                listing = present.listing(rows, show, budget.line_bytes)
+                listing = present.listing(rows, present.lines(rows, show, budget.line_bytes))
                 content = f"{present.found(len(rows), total, 'match')}\n\n{listing}"
                 spill = Spill(present.spill_label(len(rows), total, "match", WHOLE_SPILL), content)
             counts = (
@@ -70,7 +73,7 @@ class Grep:
             rest = Counter({show(file): count for file, count in counts.items()})
             caveats.notes += present.places(rest - Counter(line.path for line in matches))
         header = present.found(len(matches), total, "match") if total else NO_MATCHES
-        body = present.listing(result.matches, show, budget.line_bytes)
+        body = present.listing(result.matches, lines)
         value = GrepValue(matches=matches, context=context if self._arguments.context else UNSET)
         meta = present.lines_card(matches, total, budget.meta_bytes)
         return present.answer([header, body], value, meta, caveats, spill, result.source)
@@ -121,12 +124,6 @@ class Grep:
             if row.type == "match"
         ]
         return self._search(replace(params, max_results=max(1, over.index(True)))) if any(over) else result
-
-    def _lines(self, rows: list[Row], kind: str) -> list[Line]:
-        show, limit = self._target.show, self._budget.line_bytes
-        return [
-            Line(show(row.file), row.line, present.preview(row, limit)) for row in rows if row.type == kind
-        ]
 
     def _counts(self, result: SearchResult) -> list[PathCount]:
         return [PathCount(self._target.show(entry.file), entry.count) for entry in result.counts]

@@ -17,11 +17,11 @@ ELLIPSIS = "…"
 MOST_PLACES_NAMED = 5
 
 
-def preview(row: Row, limit: int) -> str:
+def _preview(row: Row, limit: int) -> str:
     """The line, or `limit` bytes of it that hold the start of its first match."""
     if row.content_b64 is not None:
         return "(line is not valid UTF-8)"
-    if 4 * len(row.content) <= limit or len(line := row.content.encode()) <= limit:
+    if len(line := row.content.encode()) <= limit:
         return row.content
     low, high = row.spans[0] if row.spans else (0, 0)
     if high <= limit or low == 0:
@@ -39,15 +39,27 @@ def found(shown: int, total: int, noun: str) -> str:
     return f"Found {f'{shown} of ' if shown < total else ''}{counted(total, noun)}"
 
 
-def listing(rows: list[Row], show: Callable[[str], str], line_bytes: int) -> str:
+def lines(rows: list[Row], show: Callable[[str], str], limit: int) -> list[Line]:
+    shown = {file: show(file) for file in {row.file for row in rows}}
+    short = limit // 4
+    return [
+        Line(
+            shown[row.file],
+            row.line,
+            row.content if len(row.content) <= short and row.content_b64 is None else _preview(row, limit),
+        )
+        for row in rows
+    ]
+
+
+def listing(rows: list[Row], lines: list[Line]) -> str:
     """Each file's path, then `Line 7: a match` and `Line 8- its context`."""
-    parts = []
-    for file, group in groupby(rows, attrgetter("file")):
-        parts.append(f"\n{show(file)}")
-        parts += [
-            f"Line {row.line}{':' if row.type == 'match' else '-'} {preview(row, line_bytes)}"
-            for row in group
-        ]
+    parts, path = [], None
+    for row, line in zip(rows, lines, strict=True):
+        if line.path != path:
+            path = line.path
+            parts.append(f"\n{path}")
+        parts.append(f"Line {row.line}{':' if row.type == 'match' else '-'} {line.line}")
     return "\n".join(parts)[1:]
 
 

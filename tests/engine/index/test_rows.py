@@ -30,9 +30,8 @@ def tree(tmp_path_factory):
     return Indexed(tmp_path_factory.mktemp("rows"), files).settle()
 
 
-characters = st.sampled_from(
-    r"a a b c k 1 é . \w \W \s [ab] [^a] [bc] (?:a|b) (?:ab|a) (?:a|ab) (?:ab)".split()
-)
+CHARACTERS = r"a a b c k 1 é . \w \W \s [ab] [^a] [bc] (?:a|b) (?:ab|a) (?:a|ab) (?:ab)"
+characters = st.sampled_from(CHARACTERS.split())
 counts = st.sampled_from(["", "", "", "", "?", "*", "+", "{2}", "{1,2}", "{2,}", "*?", "+?"])
 rows = st.tuples(
     st.sampled_from(["", "", "", "^", r"\b"]),
