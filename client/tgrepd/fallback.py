@@ -9,23 +9,17 @@ from tgrepd_engine.job import Job
 from tgrepd_engine.source import Source
 from tgrepd_protocol.errors import Unavailable
 from tgrepd_protocol.framing import decode, encode, misplaced_surrogate
+from tgrepd_protocol.index_path import require_dedicated
 from tgrepd_protocol.methods import SIGNATURES, message_type
 from tgrepd_protocol.search import parse_params
 from tgrepd_protocol.settings import Settings, load_settings
-
-
-def check_index_path(path: str) -> None:
-    """A scan leaves out the state directory, so it refuses the ones that a daemon would."""
-    from tgrepd_daemon.state import require_dedicated
-
-    require_dedicated(path)
 
 
 def source_options(root: str, settings: Settings) -> dict[str, Any]:
     """The settings that change an answer, so that a scan agrees with the daemon that they would start."""
     state = settings.state_directory(root)
     if settings.index_path:
-        check_index_path(state)
+        require_dedicated(state)
     return {
         "exclude": settings.exclude,
         "max_filesize": settings.max_filesize_bytes(),

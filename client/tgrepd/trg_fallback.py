@@ -3,7 +3,7 @@
 import os
 from collections import deque
 
-from tgrepd.fallback import check_index_path, source_options
+from tgrepd.fallback import source_options
 from tgrepd.spawn import start_in_background
 from tgrepd.trg import Invocation, write_all
 from tgrepd_engine.command.options import Options
@@ -12,6 +12,7 @@ from tgrepd_engine.job import Job
 from tgrepd_engine.sink import Sink
 from tgrepd_engine.source import Request, Source
 from tgrepd_protocol.errors import Cancelled, TgrepdError
+from tgrepd_protocol.index_path import require_dedicated
 from tgrepd_protocol.search import Scope
 from tgrepd_protocol.settings import load_settings
 
@@ -54,7 +55,7 @@ class _StartingSource(Source):
         options = []
         if isinstance(scope, Options) and scope.index_path:
             self._state = os.path.realpath(os.fsencode(scope.index_path))
-            check_index_path(os.fsdecode(self._state))
+            require_dedicated(os.fsdecode(self._state))
             options.append(f"--index-path={os.fsdecode(self._state)}")
         request = super().resolve(scope, sink, job)
         in_root = any((start.real + b"/").startswith(self.base) for start in request.starts)

@@ -6,11 +6,12 @@ import socket
 import time
 from contextlib import suppress
 
-from tgrepd_daemon.state import Directory, require_dedicated
+from tgrepd_daemon.state import Directory
 from tgrepd_protocol import PROTOCOL, VERSION
 from tgrepd_protocol.discovery import RECORD, SOCKET, make_spare_parent, spare_directory, trusted_sockets
 from tgrepd_protocol.errors import InvalidInput, TgrepdError
 from tgrepd_protocol.framing import encode
+from tgrepd_protocol.index_path import require_dedicated
 from tgrepd_protocol.messages import Record
 from tgrepd_protocol.settings import Settings
 

@@ -6,6 +6,7 @@ import time
 from array import array
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -37,8 +38,9 @@ QUICK_ENTRIES = 100_000
 # The key of the complaints about ignore files above the root.
 ABOVE_ROOT = b"/"
 
-# A path, whether it is a directory, and the verdict on it.
-Entry = tuple[bytes, bool, int]
+# A path, whether it is a directory, and the verdict on it. Files in a row that have no verdict make one
+# entry, with NULs between their paths, and the last field says how many.
+Entry = tuple[bytes, bool, int, int]
 
 
 def parent_of(path: bytes) -> bytes:
@@ -134,11 +136,18 @@ class Surveyor:
         verdicts = self._ignores.verdicts(self._rules_in(directory), absolute, prefix, listing)
         verdicts.update(dict.fromkeys(self._source.excluded(absolute, listing), EXCLUDED))
         state = self._source.state_among(absolute, listing)
-        return [
-            (prefix + name, listing.is_directory[position], verdicts.get(position, NO_VERDICT))
-            for position, name in enumerate(listing.names)
-            if position not in state
-        ]
+        names, is_directory = listing.names, listing.is_directory
+        entries: list[Entry] = []
+        first = 0
+        for at in sorted({*compress(range(len(names)), is_directory), *verdicts, *state, len(names)}):
+            if first < at:
+                entries.append(
+                    (prefix + (b"\0" + prefix).join(names[first:at]), False, NO_VERDICT, at - first)
+                )
+            if at < len(names) and at not in state:
+                entries.append((prefix + names[at], is_directory[at], verdicts.get(at, NO_VERDICT), 1))
+            first = at + 1
+        return entries
 
     def _children(self, directory: bytes) -> list[Entry] | None:
         self._watch(directory, True)
@@ -156,7 +165,7 @@ class Surveyor:
         """The target itself if it exists, with what was known of the rules beneath it forgotten."""
         if not target:
             self._forget_rules()
-            return [(b"", True, NO_VERDICT)]
+            return [(b"", True, NO_VERDICT, 1)]
         is_directory = self._is_directory(target)
         if is_directory:
             for known in (self._rules, self._complaints):
@@ -175,7 +184,7 @@ class Surveyor:
             first = len(kinds)
             pending = self._entry(target)
             while pending:
-                path, is_directory, verdict = pending.pop()
+                path, is_directory, verdict, count = pending.pop()
                 kind = UNLISTED if is_directory else FILE
                 if is_directory and deserves_listing(path, verdict):
                     job.check()
@@ -183,8 +192,8 @@ class Surveyor:
                         kind = LISTED
                         pending += reversed(children)
                 text += path + b"\0"
-                kinds.append(kind)
-                verdicts.append(verdict)
+                kinds += array("B", [kind]) * count
+                verdicts += array("b", [verdict]) * count
             splices.append(Splice(*catalog.extent(target), first, len(kinds)))
         names = Names.packed(self._source.base, bytes(text))
         statuses = stat_in_parallel(names, 0, len(names), job, began)
