@@ -25,7 +25,7 @@ SEGMENT_BLOCKS = 8192
 # Edits make small segments. When there are more than this many, the smaller half is merged.
 MOST_SMALL_SEGMENTS = 12
 # What the process needs beside the index: Python, libraries and searches in flight; then so much an entry.
-RESERVED_BYTES = 110 << 20
+RESERVED_BYTES = 80 << 20
 ENTRY_BYTES = 250
 # How much of its size source text usually keeps under LZ4.
 PACKED_SHARE = 0.48

@@ -64,6 +64,10 @@ def release_after(data: Array, keep: int) -> Array:
     """Give back the pages of an allocation that lie past its first `keep` bytes."""
     start = -(-keep // mmap.PAGESIZE) * mmap.PAGESIZE
     if start < len(data):
+        if hasattr(mmap, "MADV_NOHUGEPAGE"):
+            # Or the system would soon fill the last huge page up again.
+            whole = keep // HUGE_PAGE * HUGE_PAGE
+            _libc.madvise(address(data) + whole, len(data) - whole, mmap.MADV_NOHUGEPAGE)
         _libc.madvise(address(data) + start, len(data) - start, mmap.MADV_DONTNEED)
     return data[:keep]
 

@@ -95,7 +95,7 @@ class Query:
         outlines: list[int] = []
         steps: list[Step] = []
         for arm in arms:
-            outlines += len(arm.steps), arm.exact, arm.gives_spans, arm.left, arm.right
+            outlines += len(arm.steps), arm.exact, arm.gives_spans, arm.left, arm.right, arm.least_width
             steps += arm.steps
         self._memory = ZERO * ((ARM_BYTES + CLAUSES_BYTES) * len(arms))
         start = self._memory.buffer_info()[0]

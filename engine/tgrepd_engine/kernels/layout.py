@@ -70,6 +70,10 @@ def _words(names: str) -> list[tuple[str, type]]:
     return [(name, c_int64) for name in names.split()]
 
 
+def _bytes(names: str) -> list[tuple[str, type]]:
+    return [(name, c_uint8) for name in names.split()]
+
+
 class Status(Structure):
     """What `stat` says. The stamp hashes size, times and inode, or is 0 if they are too recent to trust."""
 
@@ -143,7 +147,7 @@ class Step(Structure):
         ("repeats", c_int64 * 4),
         ("probes", c_int64 * 2),
         ("fixed", c_uint8 * 2),
-        *[(name, c_uint8) for name in ("optional", "loose", "odd", "choice_count")],
+        *_bytes("optional loose odd choice_count"),
         ("choices", c_uint8 * WIDEST_CLAUSE),
     ]
 
@@ -151,17 +155,18 @@ class Step(Structure):
 class Outline(Structure):
     """The rest of an `arms.Arm`."""
 
-    _fields_ = [(name, c_uint8) for name in ("step_count", "exact", "gives_spans", "left", "right")]
+    _fields_ = _bytes("step_count exact gives_spans left right least_width")
 
 
 class Automaton(Structure):
     """An arm's steps, by byte: bit i of `accepts[byte]` says that step i takes it.
 
-    The arm has matched at its `final` step, and can go on to its `last`.
+    The arm has matched at its `final` step, and can go on to its `last`. An `anchored` one starts only at
+    a line feed.
     """
 
     _fields_ = [
-        *_words("optional before_optional last_optional final last"),
+        *_words("optional before_optional last_optional final last anchored"),
         ("accepts", c_int64 * 256),
         ("repeats", c_int64 * 256),
     ]
@@ -185,7 +190,7 @@ class Arm(Structure):
     """
 
     _fields_ = [
-        *_words("clauses clause_count exact loose left right"),
+        *_words("clauses clause_count exact loose left right least_width"),
         ("leads", c_int64 * 2),
         ("probes", c_uint32 * 6),
         ("automaton", Automaton),

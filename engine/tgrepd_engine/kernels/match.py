@@ -8,6 +8,7 @@ from tgrepd_engine.kernels.machine import (
     LANES,
     Record,
     bytes_at,
+    first_lanes,
     kernel,
     lanes_within,
     line_end,
@@ -41,8 +42,11 @@ def _run(automaton: Record, text: int, at: int, hit: int, last: int) -> tuple[in
         state = advance(automaton, state, True, data[at])
         if state & final:
             return at, True, taken
-        if not state and at >= hit:
-            break
+        if not state:
+            if automaton.anchored:
+                at = line_end(text, at + 1) - 1 if at < last else at
+            if at >= hit:
+                break
         at += 1
     return at, False, taken
 
@@ -65,7 +69,7 @@ def mark_lines(arm: Record, text: int, last: int, non_ascii: bool, scratch: Reco
     third, fold3, low3, span3 = _probe(text, arm.probes[3 * kind + 2] + 0)
     marked = False
     # No match that is still to be found starts before this.
-    settled = window = -1
+    settled = window = measured = -1
     while window <= last:
         passed = (
             lanes_within(first + window, fold1, low1, span1)
@@ -74,9 +78,15 @@ def mark_lines(arm: Record, text: int, last: int, non_ascii: bool, scratch: Reco
         )
         while passed:
             hit = window + lowest_bit(passed)
-            passed &= passed - 1
-            if hit < settled or hit > last:
-                continue
+            if hit > last:
+                break
+            # A line feed that ends a match belongs to the line before it, and any other to the next.
+            if arm.least_width and measured <= hit < last and (lead >= 0 or bytes_at(text)[hit] != 10):
+                measured = line_end(text, hit + 1)
+                if measured - line_start(text, hit + 1) < arm.least_width:
+                    settled = measured
+                    passed &= ~first_lanes(settled - window)
+                    continue
             if lead >= 0:
                 start = max(hit - lead, settled)
             else:
@@ -90,5 +100,6 @@ def mark_lines(arm: Record, text: int, last: int, non_ascii: bool, scratch: Reco
                     words_at(scratch.sure)[settled >> 6] |= 1 << (settled & 63)
             else:
                 settled += 1
+            passed &= (passed - 1) & ~first_lanes(settled - window)
         window = max(window + LANES, settled)
     return marked

@@ -33,6 +33,7 @@ from tgrepd_engine.kernels.signature import row_of
 
 CLAUSE_BYTES, STEP_BYTES = sizeof(Clause), sizeof(Step)
 NO_PROBE = 1 << 62
+ONLY_LINE_FEED = 1 << ord("\n")
 
 
 @kernel
@@ -55,6 +56,8 @@ def _build_automaton(automaton: Record, steps: int, count: int) -> None:
     automaton.before_optional = (optional >> 1) & ~optional
     automaton.last_optional = optional & ~(optional >> 1)
     automaton.last = 1 << (count - 1)
+    starts = step_at(steps, 0).accepts
+    automaton.anchored = starts[0] == ONLY_LINE_FEED and not (starts[1] | starts[2] | starts[3])
 
 
 @kernel
@@ -155,6 +158,7 @@ def prepare_query(query_address: int, outlines: int, steps: int, clauses: int, w
         arm, outline = arm_at(query.arms, number), outline_at(outlines, number)
         count = outline.step_count + 0
         arm.exact, arm.left, arm.right = outline.exact, outline.left, outline.right
+        arm.least_width = outline.least_width
         arm.clauses = clauses + CLAUSE_BYTES * (MOST_CLAUSES + 2) * number
         for index in range(count):
             arm.loose |= step_at(steps, index).loose

@@ -14,6 +14,7 @@ from operator import or_
 from typing import NamedTuple
 
 from tgrepd_engine.pattern.charsets import ANY_BYTE, ASCII, NEWLINE, POSIX, RETURN, bit_span
+from tgrepd_engine.pattern.measure import shortest
 from tgrepd_engine.pattern.tree import (
     Alternate,
     Capture,
@@ -29,6 +30,8 @@ from tgrepd_engine.pattern.tree import (
 
 # An arm's state is one bit a step, in a signed 64-bit word.
 MOST_STEPS = 62
+# An arm of more steps than this may well be wider than most lines.
+WIDE_STEPS = 30
 # Multiplying out alternatives stops here. A flat list of them may be much longer.
 MOST_PRODUCTS = 48
 MOST_ARMS = 8192
@@ -89,13 +92,17 @@ GAP = step(ANY_BYTE, ANY_BYTE, optional=True)
 
 
 class Arm(NamedTuple):
-    """With `left` or `right`, the first or last step only looks at the byte beside the match."""
+    """With `left` or `right`, the first or last step only looks at the byte beside the match.
+
+    A line narrower than `least_width` need not be tried.
+    """
 
     steps: list[Step]
     exact: bool
     gives_spans: bool = False
     left: bool = False
     right: bool = False
+    least_width: int = 0
 
 
 class Draft(NamedTuple):
@@ -127,7 +134,11 @@ def arms_of(tree: Node, *, multiline: bool = False, crlf: bool = False, look_up:
         drafts = _drafts(branch, look_up)
         if multiline:
             drafts = [Draft(items, exact=False) for draft in drafts for items in _in_one_line(draft.items)]
-        arms += [_finish(draft, crlf) for draft in drafts]
+        finished = [_finish(draft, crlf) for draft in drafts]
+        if not multiline and any(len(arm.steps) > WIDE_STEPS for arm in finished):
+            width = min(shortest(branch), 255)
+            finished = [arm._replace(least_width=width) for arm in finished]
+        arms += finished
         if len(arms) > MOST_ARMS:
             return [_finish(ANYTHING[0], crlf)]
     return arms

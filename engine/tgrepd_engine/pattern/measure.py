@@ -1,6 +1,6 @@
 """Facts about a tree that choose an engine and bound its work."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from math import inf
 
 from tgrepd_engine.pattern.charsets import NEWLINE
@@ -50,15 +50,22 @@ def longest(node: Node) -> float:
     return max(lengths, default=0) if isinstance(node, Alternate) else sum(lengths)
 
 
-def may_be_empty(node: Node) -> bool:
+def shortest(node: Node) -> int:
+    """No match has fewer bytes."""
     if isinstance(node, Literal):
-        return not node.data
+        return len(node.data)
     if isinstance(node, Chars):
-        return False
-    if (isinstance(node, Repeat) and not node.least) or (isinstance(node, Backtracking) and node.zero_width):
-        return True
-    combine: Callable[[Iterable[bool]], bool] = any if isinstance(node, Alternate) else all
-    return combine(map(may_be_empty, children(node)))
+        return 1
+    if isinstance(node, Backtracking) and node.zero_width:
+        return 0
+    lengths = [shortest(child) for child in children(node)]
+    if isinstance(node, Repeat):
+        return lengths[0] * node.least
+    return min(lengths, default=1) if isinstance(node, Alternate) else sum(lengths)
+
+
+def may_be_empty(node: Node) -> bool:
+    return not shortest(node)
 
 
 def touches_line_end(tree: Node) -> bool:

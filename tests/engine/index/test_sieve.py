@@ -153,6 +153,17 @@ def test_more_matching_lines_than_the_kernels_hold(tmp_path):
     assert tree.search("(ab)+$", count=True).total == 600_000
 
 
+@pytest.mark.parametrize(
+    "pattern", [".{70,}", "^.{70}$", r"\b\w{64}\b", r"\w{40}x*$", r"^\s*\w{33}|y", "y?x{62}"]
+)
+def test_patterns_wider_than_most_lines(tmp_path, pattern):
+    rng = random.Random(2)
+    lines = [rng.choice(["", " ", "é "]) + "x" * width + rng.choice(["", "", ";"]) for width in range(80)] * 3
+    rng.shuffle(lines)
+    tree = Indexed(tmp_path, {"a": "\n".join(lines)}).settle()
+    assert tree.search(pattern).matches == tree.scan(pattern).matches != []
+
+
 def test_thousands_of_fixed_strings(tmp_path):
     tree = Indexed(
         tmp_path, {f"f{number}": f"a word{number}x here\nword\n" for number in range(0, 3000, 100)}
