@@ -20,27 +20,31 @@ from tgrepd_engine.kernels.machine import (
 
 # Rows are read at random, so waiting for memory would otherwise take most of the time. An arm's rarest
 # clauses are fetched ahead and read whole. They leave few words alive, and only those are read of the rest.
-WHOLE_CLAUSES = 4
+WHOLE_CLAUSES = 6
+# Those are read so many clauses at a time, since a test between two reads makes the second wait.
+CLAUSES_AT_ONCE = 5
 
 
 @kernel
-def _word_meeting(segment: Record, word: int, bits: int, arm: Record, first_clause: int) -> int:
-    """Those of 64 blocks that also meet an arm's clauses from one on."""
+def _word_meeting(segment: Record, word: int, arm: Record, first_clause: int) -> int:
+    """Those of 64 blocks that meet CLAUSES_AT_ONCE of an arm's clauses."""
     signatures, words = words_at(segment.signatures + 8 * word), segment.words
-    for number in range(first_clause, arm.clause_count):
+    bits = -1
+    for number in range(first_clause, min(first_clause + CLAUSES_AT_ONCE, arm.clause_count)):
         clause = clause_at(arm.clauses, number)
-        either = 0
-        for at in range(clause.count):
+        either = signatures[clause.rows[0] * words]
+        for at in range(1, clause.count):
             either |= signatures[clause.rows[at] * words]
         bits &= either
-        if not bits:
-            break
     return bits
 
 
 @kernel
 def block_meets(segment: Record, number: int, arm: Record) -> bool:
-    return _word_meeting(segment, number >> 6, 1 << (number & 63), arm, 0) != 0
+    for first in range(0, arm.clause_count, CLAUSES_AT_ONCE):
+        if not _word_meeting(segment, number >> 6, arm, first) >> (number & 63) & 1:
+            return False
+    return True
 
 
 @kernel
@@ -69,13 +73,11 @@ def _blocks_meeting(segment: Record, arm: Record, result: int, either: int, aliv
     for word in range(words):
         indexes[count] = word
         count += bitmap[word] != 0
-    for number in range(WHOLE_CLAUSES, arm.clause_count):
-        clause, kept = clause_at(arm.clauses, number), 0
+    for first in range(WHOLE_CLAUSES, arm.clause_count, CLAUSES_AT_ONCE):
+        kept = 0
         for index in range(count):
-            word, bits = indexes[index], 0
-            for at in range(clause.count):
-                bits |= words_at(segment.signatures)[clause.rows[at] * words + word]
-            bitmap[word] &= bits
+            word = indexes[index]
+            bitmap[word] &= _word_meeting(segment, word, arm, first)
             indexes[kept] = word
             kept += bitmap[word] != 0
         count = kept
