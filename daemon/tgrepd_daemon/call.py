@@ -82,6 +82,8 @@ class Call:
 
     def start(self, values: dict[str, Any], *, may_be_quick: bool) -> None:
         if self.method.runs == "loop" or (may_be_quick and self.method.runs == "quick"):
+            pacer = self.server.pacer
+            pacer.short_jobs.add(self.job)
             try:
                 reply = self._answer(values)
             except NotQuick:
@@ -89,8 +91,10 @@ class Call:
             else:
                 self._finish(reply)
                 if self.method.is_use:
-                    self.server.pacer.last_quick = time.monotonic()
+                    pacer.last_quick = time.monotonic()
                 return
+            finally:
+                pacer.short_jobs.discard(self.job)
         job = PacedJob(self.server.pacer)
         job.started, self.job = self.job.started, job
         self._credit = threading.Semaphore(_PIECES_AHEAD)

@@ -105,6 +105,13 @@ def test_from_a_subdirectory(tree):
     )
 
 
+def test_rules_see_an_absolute_path_less_the_callers_directory(tree):
+    ways = tree({GLOBAL_IGNORE: b"ab*\n", **dict.fromkeys(["ab/f", "ab.md", "abc/g", "x/ab", "y"], b"")})
+    found = "".join(f"{ways.root}/{name}\n" for name in ["ab/f", "ab.md", "abc/g", "y"]).encode()
+    for flags in ("", "--no-ignore -g '!ab*'", f"--no-ignore-global --ignore-file ../{GLOBAL_IGNORE}"):
+        ways.expect(f"--files {flags} {ways.root}", found, cwd="ab")
+
+
 def test_a_missing_path_is_an_error_and_the_rest_is_searched(tree):
     ways = tree({"a.txt": b"needle\n"})
     ways.expect("needle missing a.txt", b"a.txt:needle\n", code=2)

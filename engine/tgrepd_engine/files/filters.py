@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from tgrepd_engine.files.globs import IGNORE, INCLUDE, NO_VERDICT, Listing, Rule, judge, parse_rule
+from tgrepd_engine.files.globs import IGNORE, INCLUDE, NO_VERDICT, Listing, Rule, Typed, judge, parse_rule
 from tgrepd_engine.files.types import type_rules
 from tgrepd_protocol.search import Scope
 
@@ -41,17 +41,13 @@ class Filters:
     def _unmatched(rules: tuple[Rule, ...]) -> int:
         return IGNORE if rules and any(rule.verdict == INCLUDE for rule in rules) else NO_VERDICT
 
-    def admit(self, listing: Listing, typed: bytes, by_ignore: dict[int, int], nameless: bytes) -> list[int]:
-        """The positions in a listing that pass. To globs, an entry called `nameless` has an empty path."""
+    def admit(self, listing: Listing, typed: Typed, by_ignore: dict[int, int]) -> list[int]:
+        """The positions in a listing that pass."""
         if not (self.globs or self.types or by_ignore) and (self.hidden or b"\0." not in listing.joined):
             return list(range(len(listing.names)))
         by_glob: dict[int, int] = {}
         by_type: dict[int, int] = {}
-        judge(self.globs, typed, listing, by_glob)
-        if nameless in listing.names:
-            empty: dict[int, int] = {}
-            judge(self.globs, b"", Listing([b""], [True]), empty)
-            by_glob[listing.names.index(nameless)] = empty.get(0, NO_VERDICT)
+        typed.judge(self.globs, listing, by_glob)
         judge(self.types, b"", listing, by_type)
         return [
             position

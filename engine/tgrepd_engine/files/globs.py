@@ -167,8 +167,8 @@ class Glob:
     """A glob over whole paths, and what it implies about the last name in a path that it matches.
 
     `needle` lies in that name, where a NUL stands for the name's start or end, and `literal` somewhere in
-    the path. `suffixes`, if any, say all there is to say:
-    the glob matches exactly the paths that end in one of them.
+    the path. `ending` is that name's last two bytes, if they are known. `suffixes`, if any, say all there
+    is to say: the glob matches exactly the paths that end in one of them.
     """
 
     def __init__(self, text: str, *, ignore_case: bool = False, lenient: bool = False) -> None:
@@ -184,6 +184,9 @@ class Glob:
             not name_start or tokens[name_start - 1] in (ANY_PREFIX, ANY_MIDDLE, _literal("/"))
         )
         self.needle = b"" if ignore_case else _longest_run([BOUNDARY] * whole + name + [BOUNDARY])
+        self.ending = (
+            self.needle[-3:-1] if self.needle.endswith(b"\0") and len(self.needle.strip(b"\0")) > 1 else b""
+        )
         self.literal = b"" if ignore_case else _longest_run(tokens)
         self.suffixes = _texts(name[1:]) if self.name_only and name[:1] == [STAR] and not ignore_case else ()
 
@@ -234,20 +237,22 @@ def parse_rule(line: str, *, ignore_case: bool = False, lenient: bool = False) -
 class Listing:
     """Names in one directory, and which of them are directories."""
 
-    __slots__ = ("is_directory", "joined", "names")
+    __slots__ = ("endings", "is_directory", "joined", "names")
 
     def __init__(self, names: list[bytes], is_directory: list[bool]) -> None:
         self.names = names
         self.is_directory = is_directory
         self.joined = b"\0%s\0" % b"\0".join(names)
+        self.endings = {b"", *[name[-2:] for name in names]}
 
 
 def judge(rules: Iterable[Rule], prefix: bytes, listing: Listing, verdicts: dict[int, int]) -> None:
     """Set the verdict, by position, of each name that a rule matches as `prefix + name`. Later rules win."""
-    joined = listing.joined
-    for glob, verdict, directories_only in rules:
-        # One search of all the names dismisses nearly every rule. For bytes, `find` is faster than `in`.
-        if joined.find(glob.needle) >= 0:
+    joined, endings = listing.joined, listing.endings
+    for rule in rules:
+        # These dismiss nearly every rule. For bytes, `find` is faster than `in`.
+        if rule.glob.ending in endings and joined.find(rule.glob.needle) >= 0:
+            glob, verdict, directories_only = rule
             part = glob.needle.strip(b"\0")
             for position, name in enumerate(listing.names):
                 if (
@@ -256,3 +261,25 @@ def judge(rules: Iterable[Rule], prefix: bytes, listing: Listing, verdicts: dict
                     and glob.matches(name if glob.name_only else prefix + name)
                 ):
                     verdicts[position] = verdict
+
+
+class Typed(NamedTuple):
+    """A directory as `-g`, `--ignore-file` and the global ignore file see it.
+
+    ripgrep takes the caller's directory off the front of an absolute path, byte by byte. So in the directory
+    above the caller's, names that start like the `callers` lose that start, and their `prefix`.
+    """
+
+    prefix: bytes
+    callers: bytes = b""
+
+    def judge(self, rules: tuple[Rule, ...], listing: Listing, verdicts: dict[int, int]) -> None:
+        if not self.callers:
+            return judge(rules, self.prefix, listing, verdicts)
+        for position, (name, is_directory) in enumerate(
+            zip(listing.names, listing.is_directory, strict=True)
+        ):
+            rest, own = name.removeprefix(self.callers), dict[int, int]()
+            judge(rules, self.prefix if rest == name else b"", Listing([rest], [is_directory]), own)
+            if own:
+                verdicts[position] = own[0]

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
-from tgrepd_engine.files.globs import Listing, Rule, judge, parse_rule
+from tgrepd_engine.files.globs import Listing, Rule, Typed, judge, parse_rule
 from tgrepd_protocol.errors import InvalidInput
 from tgrepd_protocol.search import Scope
 
@@ -142,13 +142,13 @@ class Ignores:
                 exclude += layer(path, self._read(path))
         return Rules(exclude, git, dot, ripgrep, in_repository)
 
-    def verdicts(self, rules: Rules, directory: bytes, typed: bytes, listing: Listing) -> dict[int, int]:
-        """By position in the listing. `typed` is the directory as seen from the caller's own."""
+    def verdicts(self, rules: Rules, directory: bytes, typed: Typed, listing: Listing) -> dict[int, int]:
+        """By position in the listing."""
         verdicts: dict[int, int] = {}
-        judge(self._named_rules, typed, listing, verdicts)
+        typed.judge(self._named_rules, listing, verdicts)
         layers = rules.dot + rules.ripgrep
         if rules.in_repository or self._scope.no_require_git:
-            judge(self.global_rules, typed, listing, verdicts)
+            typed.judge(self.global_rules, listing, verdicts)
             layers = rules.exclude + rules.git + layers
         for layer in layers:
             judge(layer.rules, directory[layer.cut :], listing, verdicts)

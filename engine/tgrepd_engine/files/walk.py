@@ -8,7 +8,7 @@ from operator import attrgetter
 from typing import TYPE_CHECKING
 
 from tgrepd_engine.files.filters import Filters
-from tgrepd_engine.files.globs import IGNORE, Listing, judge
+from tgrepd_engine.files.globs import IGNORE, Listing, Typed, judge
 from tgrepd_engine.files.ignore import CONTROL_NAMES, Ignores, Rules, describe
 from tgrepd_engine.job import Job
 from tgrepd_engine.sink import Sink
@@ -94,14 +94,13 @@ class Walker:
         unusable = self._follow_links(entries, listing, shown, ancestors) if scope.follow else set()
         rules = self._ignores.within(directory, control_names(listing), inherited)
         self._report_complaints()
-        typed = as_typed(shown, self._cwd)
+        above, _, callers = self._cwd.rpartition(b"/")
+        typed = Typed(as_typed(shown, self._cwd), callers if shown == above + b"/" else b"")
         verdicts = self._ignores.verdicts(rules, directory, typed, listing)
         verdicts.update(dict.fromkeys(self._source.excluded(directory, listing), IGNORE))
         unusable |= self._source.state_among(directory, listing) | self._denied(directory, listing)
         children: list[bytes | Visit] = []
-        # An absolute path loses the caller's directory, and of that directory's own path nothing is left.
-        nameless = self._cwd.removeprefix(shown) if shown else b""
-        for position in self._filters.admit(listing, typed, verdicts, nameless):
+        for position in self._filters.admit(listing, typed, verdicts):
             entry, is_directory = entries[position], listing.is_directory[position]
             if position in unusable or (scope.follow and not self._may_follow(entry, is_directory)):
                 continue

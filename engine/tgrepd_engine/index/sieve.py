@@ -8,7 +8,7 @@ import numpy as np
 
 from tgrepd_engine.index.deliveries import Deliveries, Delivery
 from tgrepd_engine.index.line_sender import LineSender
-from tgrepd_engine.index.memory import Scratch
+from tgrepd_engine.index.memory import Scratch, address, allocate
 from tgrepd_engine.index.query import Query
 from tgrepd_engine.index.table import Index, Span
 from tgrepd_engine.kernels import layout
@@ -99,7 +99,7 @@ class Sieve:
         if isinstance(part, Listed):
             part = Span.of(with_slash(self._request.cwd), part.paths, part.explicit, NO_INDEX)
         units = self._candidates(part)
-        positions = memoryview(units).cast("i")[:: UNIT_BYTES // 4]
+        positions = units.cast("i")[:: UNIT_BYTES // 4]
         count = len(positions)
         self._files += part.count
         self._job.candidates += count
@@ -115,19 +115,26 @@ class Sieve:
                 first, low = stop, positions[at]
         yield partial(self._sift, part, units[first * UNIT_BYTES :], low, part.high)
 
-    def _candidates(self, span: Span) -> bytes:
+    def _candidates(self, span: Span) -> memoryview:
         """The span's candidate blocks and its files that must be read, in order, as `layout.Unit`s."""
         table, index = span.table, span.table.index
         beyond_index = layout.HAS_LATE_NUL if self._matcher.multiline else 0
         if span.explicit or not self._skip_binary:
             beyond_index = layout.HAS_NUL | layout.HAS_BOM * self._decodes
         unserved = span.unserved(beyond_index)
+        scope = table.segments_address, len(index.segments), span.low, span.high, span.selected
+        find = partial(kernels().find_candidates, self._query.address, *scope)
         with Scratch.borrow() as scratch:
-            work_bytes = 68 * 8 * index.longest_row
-            work = scratch.spare(work_bytes + UNIT_BYTES * index.block_count)
-            scope = table.segments_address, len(index.segments), span.low, span.high, span.selected
-            count = kernels().find_candidates(self._query.address, *scope, work, work + work_bytes)
-            units = scratch.spared(work + work_bytes, UNIT_BYTES * (~count if count < 0 else count))
+            target = scratch.spare(UNIT_BYTES * QUICK_UNITS + 68 * 8 * index.longest_row)
+            work = target + UNIT_BYTES * QUICK_UNITS
+            if (count := find(work, target, QUICK_UNITS)) <= QUICK_UNITS:
+                units = memoryview(scratch.spared(target, UNIT_BYTES * max(count, ~count)))
+            else:
+                # Copying so many would hold up every other thread.
+                self._job.expect_slow()
+                many = allocate(UNIT_BYTES * index.block_count)
+                count = find(work, address(many), index.block_count)
+                units = many.data[: UNIT_BYTES * max(count, ~count)]
         if count >= 0 and not unserved:
             return units
         positions = np.frombuffer(unserved, np.int32)
@@ -137,8 +144,8 @@ class Sieve:
         whole = np.zeros(len(positions), UNIT)
         whole["position"], whole["groups"] = positions, -1
         whole["segment"] = layout.FOR_SEARCHER if self._many_arms else layout.READ_WHOLE
-        merged = np.frombuffer(units + whole.tobytes(), UNIT)
-        return merged.take(merged["position"].argsort(kind="stable")).tobytes()
+        merged = np.concatenate([np.frombuffer(units, np.uint8), whole.view(np.uint8)]).view(UNIT)
+        return merged.take(merged["position"].argsort(kind="stable")).view(np.uint8).data
 
     def _lines_to_keep(self, need: Need) -> int:
         """Past so many matching lines, the sink wants only their number."""
@@ -149,11 +156,11 @@ class Sieve:
             return UNLIMITED
         return self._sink.room()
 
-    def _sift(self, span: Span, units: bytes, low: int, high: int) -> list[Delivery]:
+    def _sift(self, span: Span, units: memoryview, low: int, high: int) -> list[Delivery]:
         """Everything that the sink must hear of the files from `low` to `high`, whose units these are."""
         need = self._sink.need
         keep, count = self._lines_to_keep(need), len(units) // UNIT_BYTES
-        where = self._query.address, span.table.segments_address, span.table.names.address, units
+        where = self._query.address, span.table.segments_address, span.table.names.address, bytes(units)
         deliveries: list[Delivery] = []
         done = 0
         while low < high:
@@ -161,7 +168,7 @@ class Sieve:
             with Scratch.borrow() as scratch:
                 record = scratch.record
                 stop = kernels().sift(*where, done, count, keep, scratch.address)
-                reached = high if stop == count else memoryview(units).cast("i")[stop * UNIT_BYTES // 4]
+                reached = high if stop == count else units.cast("i")[stop * UNIT_BYTES // 4]
                 if self._files_only:
                     scratch.found["sure"][: record.found_count] = -1
                     record.deferred_count = record.found_count

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from tgrepd_engine.files.filters import HIDDEN_INITIAL
-from tgrepd_engine.files.globs import NO_VERDICT, Listing
+from tgrepd_engine.files.globs import NO_VERDICT, Listing, Typed
 from tgrepd_engine.files.ignore import CONTROL_NAMES, Complaint, Ignores, Rules
 from tgrepd_engine.files.walk import control_names, list_directory
 from tgrepd_engine.index.catalog import (
@@ -133,7 +133,7 @@ class Surveyor:
     def _judged(self, directory: bytes, listing: Listing) -> list[Entry]:
         prefix = directory and directory + b"/"
         absolute = self._source.base + prefix
-        verdicts = self._ignores.verdicts(self._rules_in(directory), absolute, prefix, listing)
+        verdicts = self._ignores.verdicts(self._rules_in(directory), absolute, Typed(prefix), listing)
         verdicts.update(dict.fromkeys(self._source.excluded(absolute, listing), EXCLUDED))
         state = self._source.state_among(absolute, listing)
         names, is_directory = listing.names, listing.is_directory

@@ -94,11 +94,13 @@ def find_candidates(
     selected: int,
     work: int,
     units: int,
+    room: int,
 ) -> int:
     """List the candidate blocks of the files from `low` to `high` that `selected[position - low]` admits.
 
     `work` is 68 words for each word of the longest row.
-    Returns the number of units, or its complement if they are out of file order.
+    Returns the number of units, or its complement if they are out of file order. With more than `room`,
+    it gives up and returns `room + 1`.
     """
     query = query_at(query_address, 0)
     count, previous, in_order = 0, 0, True
@@ -131,6 +133,8 @@ def find_candidates(
                 if block < segment.block_count:
                     position = ints_at(segment.positions)[block_at(segment.blocks, block).document] + 0
                     if low <= position < high and bytes_at(selected)[position - low]:
+                        if count == room:
+                            return room + 1
                         unit = unit_at(units, count)
                         unit.position, unit.segment, unit.block = position, index, block
                         unit.groups = groups[block] if may_match else 0

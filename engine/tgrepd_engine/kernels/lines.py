@@ -47,8 +47,8 @@ from tgrepd_engine.kernels.machine import (
 )
 from tgrepd_engine.kernels.match import mark_lines
 
-# A call returns at the first file boundary after this much text, so that it can be cancelled.
-TEXT_PER_CALL = 8 << 20
+# A call returns at the first file boundary after this much text, so that it can be paused or cancelled.
+TEXT_PER_CALL = 2 << 20
 OUTPUT_PER_CALL = 1 << 20
 # In place of a length: by default ripgrep would give up on this file before it searched a line.
 BINARY = -2

@@ -28,7 +28,7 @@ ARITIES = {
     "index_files": 3,
     "pack_segment": 6,
     "prepare_query": 5,
-    "find_candidates": 8,
+    "find_candidates": 9,
     "sift": 8,
     "widen": 6,
     "render": 9,
