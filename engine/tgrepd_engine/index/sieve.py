@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from itertools import chain
 
 import numpy as np
 
@@ -195,9 +196,9 @@ class Sieve:
         unsure = lines["flags"] & layout.UNSURE != 0
         lengths = lines["end"] - lines["start"]
         doubtful = (text if record.unsure_count == len(lines) else text[np.repeat(unsure, lengths)]).tobytes()
-        ends = [end for _, end in self._matcher.matching_lines(doubtful, 0, len(doubtful), self._job)]
-        matched = np.zeros(record.unsure_count, bool)
-        matched[lengths[unsure].cumsum().searchsorted(ends)] = True
+        edges = list(chain.from_iterable(self._matcher.matching_runs(doubtful, 0, len(doubtful), self._job)))
+        # A line's end lies past an odd number of edges only if it is in a run.
+        matched = np.searchsorted(edges, lengths[unsure].cumsum()) % 2 == 1
         kept = ~unsure
         kept[unsure] = matched != self._params.invert_match
         files = np.repeat(np.arange(len(found)), found["line_count"])

@@ -11,7 +11,7 @@ from tgrepd_engine.pattern.template import expand, parse_template
 from tgrepd_engine.pattern.tracer import Slots, Tracer
 from tgrepd_engine.pattern.tree import Alternate, Literal, Look, Node, descendants
 from tgrepd_engine.pattern.word_set import WordSet, as_word_set
-from tgrepd_engine.text import Span
+from tgrepd_engine.text import Span, each_line
 from tgrepd_protocol.search import SearchParams
 
 # `bytes.find` covers this much in under a millisecond.
@@ -71,6 +71,11 @@ class Matcher:
 
     def matching_lines(self, text: bytes, start: int, end: int, job: Job) -> Iterator[Span]:
         """Each matching line, with its line end. `start` and `end` lie on line boundaries."""
+        for first, last in self.matching_runs(text, start, end, job):
+            yield from each_line(text, first, last)
+
+    def matching_runs(self, text: bytes, start: int, end: int, job: Job) -> Iterator[Span]:
+        """The same, but lines in a row may come as one span."""
         while start < end and (found := self.find(text, start, end, job)):
             line = _line_around(text, found[0], start, end)
             yield line
@@ -182,7 +187,7 @@ class RegexMatcher(Matcher):
             return found
         return self._settle(automaton, text, floor, start, found, end, job)
 
-    def matching_lines(self, text: bytes, start: int, end: int, job: Job) -> Iterator[Span]:
+    def matching_runs(self, text: bytes, start: int, end: int, job: Job) -> Iterator[Span]:
         piece_size = _SHORT_TEXT
         streak = 0
         # ripgrep resumes as if the text began here. That shows only if a line starts inside a character.
@@ -205,8 +210,8 @@ class RegexMatcher(Matcher):
                 start = line[1]
                 if streak > _STREAK and stop - start <= piece_size and not self.multiline:
                     run_end = automaton.end_of_matching_lines(view, start, stop)
-                    while start < run_end:
-                        yield start, (start := text.index(b"\n", start) + 1)
+                    if start < run_end:
+                        yield start, (start := run_end)
                 start += start == stop
             start = stop
 

@@ -47,7 +47,7 @@ def test_plan(pattern, plan):
 
 
 def test_the_rarest_grams_come_first(tmp_path):
-    tree = Indexed(tmp_path, {f"f{number}": "ab" + "cde"[: 1 + number % 3] for number in range(9)}).settle()
+    tree = Indexed(tmp_path, {f"f{size}": "abcde"[:size] + "\n" * 4 for size in (3, 4, 5)}).settle()
     index = tree.workspace._catalog.index
     assert plan_of("abcde", index) == "'bcde' 'cde' 'abcd' 'bcd' 'abc'"
 
