@@ -3,17 +3,15 @@
 Ignored entries are named too, so that a glob can bring them back without a walk. The root is entry 0.
 """
 
-import ctypes
 import os
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from tgrepd_engine.files.globs import IGNORE, Rule
 from tgrepd_engine.files.ignore import Complaint
-from tgrepd_engine.index.memory import Array, address
+from tgrepd_engine.index.memory import Array, address, lasting_property
 from tgrepd_engine.index.names import Names
 from tgrepd_engine.index.table import Index, Table
 from tgrepd_engine.index.witnesses import Witnesses
@@ -75,15 +73,14 @@ class Catalog:
     # File selections worked out for this very catalogue, by scope.
     selections: dict[object, Any] = field(default_factory=dict, init=False)
 
-    @cached_property
+    @lasting_property
     def table(self) -> Table:
         """Selections hold this and not the catalogue, which is thus freed as soon as it is replaced."""
         return Table(self.names, self.documents, self.index, self.sizes)
 
-    @cached_property
-    def columns_address(self) -> int:
-        self._columns = Columns(*[address(getattr(self, name)) for name, *_ in Columns._fields_])
-        return ctypes.addressof(self._columns)
+    @lasting_property
+    def columns(self) -> Columns:
+        return Columns(*[address(getattr(self, name)) for name, *_ in Columns._fields_])
 
     def bisect(self, key: bytes) -> int:
         return kernels().bisect_names(self.names.address, len(self.kinds), key, len(key))

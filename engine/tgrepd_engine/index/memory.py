@@ -4,7 +4,8 @@ import ctypes
 import mmap
 import tempfile
 import weakref
-from typing import Any
+from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,7 @@ from tgrepd_engine.kernels import layout
 from tgrepd_engine.threads import CORES
 
 Array = NDArray[Any]
+Value = TypeVar("Value")
 HUGE_PAGE = 2 << 20
 FOUND, LINE = np.dtype(layout.Found), np.dtype(layout.Line)
 
@@ -36,6 +38,14 @@ def address(data: Array | bytes) -> int:
         return ctypes.c_void_p.from_buffer(ctypes.c_char_p(data)).value or 0
     pointer: int = data.__array_interface__["data"][0]
     return pointer
+
+
+class lasting_property(cached_property[Value]):
+    """Threads that race to compute it all get the first value, so that addresses within it stay valid."""
+
+    def __get__(self, instance: Any, owner: Any = None) -> Value:  # type: ignore[override]
+        value: Value = vars(instance).setdefault(self.attrname, self.func(instance))
+        return value
 
 
 def _map(size: int, protection: int, flags: int, descriptor: int = -1) -> Array:

@@ -1,5 +1,6 @@
 """Applies a request's filters to the catalogue, a whole column at a time."""
 
+from ctypes import addressof
 from functools import cache, cached_property
 from typing import NamedTuple
 
@@ -60,7 +61,7 @@ class Selection:
         with Scratch.borrow() as scratch:
             target = scratch.spare(self._high - low)
             count = kernels().select_files(
-                catalog.columns_address, low, self._high, *rules, depth, size, target
+                addressof(catalog.columns), low, self._high, *rules, depth, size, target
             )
             marks = scratch.spared(target, self._high - low)
         if scope.output_file:

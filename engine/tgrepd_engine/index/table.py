@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import compress
 
 import numpy as np
 
-from tgrepd_engine.index.memory import Array, Scratch, address
+from tgrepd_engine.index.memory import Array, Scratch, address, lasting_property
 from tgrepd_engine.index.names import Names
 from tgrepd_engine.index.segment import DOCUMENT, Segment
 from tgrepd_engine.kernels import layout
@@ -35,16 +34,16 @@ class Index:
             [np.empty(0, DOCUMENT)[name], *(segment.documents[name] for segment in self.segments)]
         )
 
-    @cached_property
+    @lasting_property
     def flags(self) -> Array:
         """With two more at the end, so that PENDING and UNINDEXABLE read as no flags."""
         return np.append(self.column("flags"), [0, 0]).astype(np.uint8)
 
-    @cached_property
+    @lasting_property
     def flags_address(self) -> int:
         return address(self.flags)
 
-    @cached_property
+    @lasting_property
     def records(self) -> Array:
         return np.frombuffer(
             b"".join(bytes(segment.record()) for segment in self.segments), np.dtype(layout.Segment)
@@ -63,14 +62,14 @@ class Table:
         self.is_catalog = self.sizes is not None
         self.documents_address = address(self.documents)
 
-    @cached_property
+    @lasting_property
     def positions(self) -> Array:
         """Each document's file, or -1 if it has none here."""
         positions = np.full(self.index.firsts[-1] + 2, -1, np.int32)
         positions[self.documents] = np.arange(len(self.documents), dtype=np.int32)
         return positions[:-2]
 
-    @cached_property
+    @lasting_property
     def segment_records(self) -> Array:
         records = self.index.records.copy()
         if len(records):
@@ -80,7 +79,7 @@ class Table:
             records["highest"] = np.maximum.reduceat(self.positions, firsts)
         return records
 
-    @cached_property
+    @lasting_property
     def segments_address(self) -> int:
         return address(self.segment_records)
 
@@ -138,7 +137,7 @@ class Span:
                 self._unserved[flags] = scratch.spared(target, 4 * count)
         return self._unserved[flags]
 
-    @cached_property
+    @lasting_property
     def sizes(self) -> Array:
         """The bytes that ripgrep would search of each file, from `low` on."""
         table = self.table
