@@ -12,7 +12,7 @@ from tgrepd_engine.pattern.matcher import Matcher
 from tgrepd_engine.report import Report, readable
 from tgrepd_engine.sink import UNLIMITED, BinaryMode, EncodedRows, Need
 from tgrepd_engine.source import Source, path_order
-from tgrepd_engine.text import LOOK_AHEAD, apply_edits, without_line_end
+from tgrepd_engine.text import LOOK_AHEAD, apply_edits, lead_in, without_line_end
 from tgrepd_protocol.errors import InvalidInput
 from tgrepd_protocol.search import FileCount, Row, SearchParams
 
@@ -146,7 +146,7 @@ class RowPage(Page):
 
     def matched(self, text: bytes, start: int, end: int, line_number: int, offset: int) -> bool:
         if not self._matcher.multiline:
-            self._match(text[start:end], line_number, None)
+            self._match(text[start:end], line_number, None, lead_in(text, start))
             return True
         spans = [
             span
@@ -193,7 +193,9 @@ class RowPage(Page):
             return bool(self._taken or self._resume_at[0] or not self._after.results)
         return self._taken != self._params.max_results
 
-    def _match(self, line: bytes, number: int, spans: list[tuple[int, int]] | None) -> None:
+    def _match(
+        self, line: bytes, number: int, spans: list[tuple[int, int]] | None, lead: bytes = b""
+    ) -> None:
         params = self._params
         self.total += 1
         if (
@@ -209,12 +211,16 @@ class RowPage(Page):
             return
         content = _content(line)
         # Without `crlf`, a carriage return is part of the line that the pattern sees.
-        seen = without_line_end(line, params.crlf)
+        seen, first = lead + without_line_end(line, params.crlf), len(lead)
         if params.replace is not None and spans is None:
-            edits = self._matcher.replacements(seen, 0, len(seen), os.fsencode(params.replace), self._job)
-            content, spans = apply_edits(seen[: max(len(content), edits[-1][1] if edits else 0)], edits)
+            edits = self._matcher.replacements(seen, first, len(seen), os.fsencode(params.replace), self._job)
+            edits = [(low - first, high - first, new) for low, high, new in edits]
+            content, spans = apply_edits(line[: max(len(content), edits[-1][1] if edits else 0)], edits)
         elif spans is None:
-            spans = self._matcher.spans(seen, 0, len(seen), self._job)
+            spans = [
+                (low - first, high - first)
+                for low, high in self._matcher.spans(seen, first, len(seen), self._job)
+            ]
             if spans and spans[-1][1] > len(content):
                 spans = [(min(low, len(content)), min(high, len(content))) for low, high in spans]
         if params.only_matching and spans:

@@ -201,8 +201,8 @@ class _FileSearch:
             # With -v, ripgrep selects the first line of each further buffer. A mapped file is all one.
             if self.mapped and not searcher.params.passthru:
                 return ()
-        elif searcher.params.passthru and searcher.params.crlf:
-            # There a bare line feed stays on its line, so `^$` matches after it.
+        elif searcher.params.passthru:
+            # Each line is then a text of its own. With `--crlf` a bare line feed stays on it.
             return (line for line in each_line(text, start, end) if self._is_selected(text[slice(*line)]))
         else:
             lines = searcher.matcher.matching_lines(text, start, end, searcher.job)

@@ -123,3 +123,13 @@ def test_an_unreadable_file_is_an_error_and_the_rest_is_searched(tree):
         pytest.skip("root reads everything")
     ways.expect("needle", b"a.txt:needle\n", code=2)
     ways.expect("-q needle", b"", code=0)
+
+
+def test_a_line_that_starts_with_stray_continuation_bytes(tree):
+    ways = tree({"first": b"\xa8\xa6ab\n", "later": b"1\n1\n1\n\xa8\xa6ab\n", "mark": b"1\n1\n1\n\xa8\n"})
+    ways.expect("-ow '[a-z]+'", b"later:ab\n")
+    ways.expect(r"--column '\B' mark", b"4:2:\xa8\n")
+    ways.expect(r"--passthru -n '\B' mark", b"1-1\n2-1\n3-1\n4-\xa8\n", code=1)
+    for search in ways.searches().values():
+        (row,) = search(pattern="[a-z]+", word_boundary=True)["matches"]
+        assert (row["file"], *row["spans"][0]) == ("later", 2, 4)

@@ -12,7 +12,7 @@ from tgrepd_engine.command.output import Output
 from tgrepd_engine.job import Job
 from tgrepd_engine.pattern.matcher import Matcher
 from tgrepd_engine.sink import BinaryMode, Sink
-from tgrepd_engine.text import LOOK_AHEAD, Edit, Span, without_line_end
+from tgrepd_engine.text import LOOK_AHEAD, Edit, Span, lead_in, without_line_end
 
 
 class Stats(Struct):
@@ -133,8 +133,9 @@ class Printer(Reporter):
     def _window(self, text: bytes, start: int, end: int) -> tuple[bytes, int, int]:
         if self.matcher.multiline:
             return text, start, min(len(text), end + LOOK_AHEAD)
-        line = without_line_end(text[start:end], self.options.crlf)
-        return line, 0, len(line)
+        lead = lead_in(text, start)
+        line = lead + without_line_end(text[start:end], self.options.crlf)
+        return line, len(lead), len(line)
 
 
 def numbered_lines(lines: bytes, number: int, offset: int) -> Iterator[tuple[bytes, int, int]]:

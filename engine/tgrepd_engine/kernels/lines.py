@@ -150,12 +150,13 @@ def _fetch_ahead(segments: int, units: int, at: int, stop: int) -> None:
 
 @kernel
 def _collect(
-    invert: bool, keep: bool, length: int, last: int, offset: int, number: int, scratch: Record
+    query: Record, keep: bool, length: int, last: int, offset: int, number: int, scratch: Record
 ) -> int:
     """Count the marked lines that are sure, output the unsure ones (or all, to `keep`), and clear the marks.
 
-    Returns the count, or -1 if the output is full.
+    Returns the count, or -1 if the output is full or a line needs `Searcher`.
     """
+    invert = query.invert != 0
     text, hits, sures = scratch.text, words_at(scratch.hit), words_at(scratch.sure)
     count = counted_to = 0
     fits = True
@@ -173,7 +174,9 @@ def _collect(
             end = at + lowest_bit(ends)
             start = line_start(text, end)
             number += count_equal(text + counted_to, start - counted_to, 10)
-            fits = _add_line(
+            # There a word boundary may depend on what precedes the line (see `text.lead_in`).
+            is_stray = (query.loose | unsure & ends & -ends) != 0 and bytes_at(text)[start] & 0xC0 == 0x80
+            fits = not is_stray and _add_line(
                 scratch, text, start, end, length, number, offset, UNSURE if unsure & ends & -ends else 0
             )
             counted_to, number = end + 1, number + 1
@@ -246,7 +249,7 @@ def sift(
                 work += length * (1 + arms_run // 8)
                 if marked or query.invert:
                     keeps = scratch.total + sure <= keep
-                    count = _collect(query.invert != 0, keeps, length, last, offset, number, scratch)
+                    count = _collect(query, keeps, length, last, offset, number, scratch)
                     sure = sure + count if count >= 0 else -1
         _end_file(scratch, position, first, sure, first_line, first_byte)
     return at
