@@ -1,6 +1,7 @@
 """Runs the matrix on a tree, checks every answer against ripgrep's, and prints the ratios."""
 
 import argparse
+import compileall
 import json
 import os
 import platform
@@ -14,7 +15,7 @@ from pathlib import Path
 import msgspec
 
 from benchmarks.matrix.bench import Bench
-from benchmarks.matrix.processes import STATE, borrowed, serving
+from benchmarks.matrix.processes import STATE, borrowed, package_folders, serving
 from benchmarks.matrix.queries import Query, Sampler
 from benchmarks.matrix.reference import Ripgrep
 from benchmarks.matrix.results import Results
@@ -59,7 +60,9 @@ def describe_machine() -> str:
 
 
 def warm_up(ripgrep: Ripgrep) -> None:
-    """Have the kernels compiled and the tree in the page cache."""
+    """Have the bytecode and the kernels compiled, and the tree in the page cache."""
+    for package in package_folders():
+        compileall.compile_dir(package, quiet=2)
     with tempfile.TemporaryDirectory() as folder, serving(Path(folder).resolve()):
         ripgrep.reference(Query((os.urandom(8).hex(),)))
 

@@ -5,17 +5,15 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from importlib.util import find_spec
 from pathlib import Path
 from statistics import median
 
 from benchmarks.matrix.bench import Bench
 from benchmarks.matrix.interfaces import by_command
-from benchmarks.matrix.processes import TRG, left_to_autostart
+from benchmarks.matrix.processes import TRG, left_to_autostart, package_folders
 from tgrepd import Client
 from tgrepd.spawn import wait_out_start
 
-_PACKAGES = ("tgrepd", "tgrepd_daemon", "tgrepd_engine", "tgrepd_protocol")
 _OBJECT_FILES = "kernels-*.o*"
 _ARE_COMPILED = "from tgrepd_engine.kernels.loader import are_compiled; print(are_compiled())"
 
@@ -40,9 +38,8 @@ def cold(bench: Bench) -> None:
 def installed(bench: Bench) -> None:
     """The same first search, from a copy of the packages as pip leaves them: bytecode, but no kernels."""
     with tempfile.TemporaryDirectory() as folder:
-        for name in _PACKAGES:
-            [package] = find_spec(name).submodule_search_locations
-            shutil.copytree(package, Path(folder, name), ignore=shutil.ignore_patterns(_OBJECT_FILES))
+        for package in package_folders():
+            shutil.copytree(package, Path(folder, package.name), ignore=shutil.ignore_patterns(_OBJECT_FILES))
         compileall.compile_dir(folder, quiet=1)
         from_the_copy = ["env", f"PYTHONPATH={folder}", "TGREPD_AUTOSTART=1"]
         if subprocess.check_output([*from_the_copy, sys.executable, "-P", "-c", _ARE_COMPILED]) != b"False\n":

@@ -8,6 +8,7 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from importlib.util import find_spec
 from pathlib import Path
 
 from tgrepd import Client
@@ -31,6 +32,11 @@ def private_megabytes(pid: int) -> float:
         for children in Path(f"/proc/{pid}/task").glob("*/children"):
             total += sum(private_megabytes(int(child)) for child in children.read_text().split())
     return total
+
+
+def package_folders() -> list[Path]:
+    names = ("tgrepd", "tgrepd_daemon", "tgrepd_engine", "tgrepd_protocol")
+    return [Path(find_spec(name).origin).parent for name in names]
 
 
 def cpu_seconds(pid: int) -> float:

@@ -16,6 +16,7 @@ from tgrepd_daemon.pacing import Pacer
 from tgrepd_daemon.presence import BACKLOG, Presence
 from tgrepd_daemon.session import Session
 from tgrepd_daemon.workers import Workers
+from tgrepd_engine.index.memory import bound_heap_slack
 from tgrepd_engine.workspace import DEFAULT_MAX_MEMORY, IndexSettings
 from tgrepd_protocol.settings import AUTOMATIC_IDLE_TIMEOUT, Settings
 
@@ -79,6 +80,7 @@ class Server:
         self.log.info("started", pid=os.getpid(), root=self.root, version=self.presence.record.version)
         if self.presence.state_problem:
             self.log.warning("the index will not be saved", reason=self.presence.state_problem)
+        bound_heap_slack()
         gc.freeze()
         gc.set_threshold(_YOUNG_OBJECTS)
         self.keeper.start()

@@ -30,8 +30,9 @@ from tgrepd_engine.threads import CORES, INDEXING, in_order
 from tgrepd_protocol.search import IGNORE_ENVIRONMENT, Scope
 
 DEFAULT_MAX_MEMORY = 640 << 20
-# A round of background work is so many segments a thread: a second or two.
-SEGMENTS_PER_ROUND = 12
+# A round of background work is so many segments a thread, at a tenth of a second each. Threads wait for each
+# other at its end, but under a limit on CPU it is short, since the rests come between rounds.
+SEGMENTS_PER_ROUND, SEGMENTS_PER_LIMITED_ROUND = 48, 12
 # A file that has only just changed is indexed this many seconds later.
 RETRY_SECONDS = 0.03
 # The first build does not wait longer than this for files that keep changing.
@@ -57,6 +58,9 @@ class Workspace:
         self, root: bytes, state: bytes | None, settings: IndexSettings, watch: Callable[[bytes, bool], None]
     ) -> None:
         self._state, self._threads = state, min(settings.threads or CORES, CORES)
+        self._segments_per_round = self._threads * (
+            SEGMENTS_PER_LIMITED_ROUND if settings.threads else SEGMENTS_PER_ROUND
+        )
         self._scan = Source(
             root,
             confined=True,
@@ -131,7 +135,7 @@ class Workspace:
             if self._catalog is None:
                 return None
             start = self._update(without_dead_segments)
-            tasks = islice(self._indexer.work(start, self._current), SEGMENTS_PER_ROUND * self._threads)
+            tasks = islice(self._indexer.work(start, self._current), self._segments_per_round)
             worked = False
             for commit in in_order(tasks, INDEXING, lambda cores: self._threads):
                 self._update(commit)

@@ -16,6 +16,7 @@ from tgrepd_engine.threads import CORES
 Array = NDArray[Any]
 Value = TypeVar("Value")
 HUGE_PAGE = 2 << 20
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 FOUND, LINE = np.dtype(layout.Found), np.dtype(layout.Line)
 
 _libc = ctypes.CDLL(None, use_errno=True)
@@ -86,6 +87,13 @@ def trim_heap() -> None:
     """Give back what glibc keeps of freed memory."""
     if hasattr(_libc, "malloc_trim"):
         _libc.malloc_trim(0)
+
+
+def bound_heap_slack() -> None:
+    """Left alone, glibc comes to keep up to 64 MB at the top of each thread's heap, which no trim reaches."""
+    if hasattr(_libc, "malloc_trim"):
+        _libc.mallopt(M_MMAP_THRESHOLD, 4 << 20)
+        _libc.mallopt(M_TRIM_THRESHOLD, 6 << 20)
 
 
 def spill(data: Array, directory: bytes) -> Array:

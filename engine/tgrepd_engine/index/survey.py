@@ -4,8 +4,9 @@ import os
 import stat
 import time
 from array import array
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import compress
 from typing import Any
 
@@ -23,13 +24,14 @@ from tgrepd_engine.index.catalog import (
     deserves_listing,
 )
 from tgrepd_engine.index.memory import Array
-from tgrepd_engine.index.names import Names
-from tgrepd_engine.index.sweep import stat_in_parallel
+from tgrepd_engine.index.names import STATUS, Names
+from tgrepd_engine.index.sweep import STATS_PER_TASK
 from tgrepd_engine.index.table import PENDING, Index
 from tgrepd_engine.index.witnesses import Witnesses
 from tgrepd_engine.job import Job
 from tgrepd_engine.kernels.layout import FILE, LINK, LISTED, SPECIAL, UNLISTED
 from tgrepd_engine.source import Source, path_order
+from tgrepd_engine.threads import SEARCHING, in_order
 from tgrepd_protocol.search import Scope
 
 # The most that a quick job takes on: changed paths, and entries to copy.
@@ -175,29 +177,48 @@ class Surveyor:
             return []
         return self._judged(parent_of(target), Listing([os.path.basename(target)], [is_directory]))
 
+    def _entries(self, target: bytes, job: Job) -> Iterator[tuple[bytes, int, int, int]]:
+        """Everything at and beneath a path, in order, with a kind in place of whether it is a directory."""
+        pending = self._entry(target)
+        while pending:
+            path, is_directory, verdict, count = pending.pop()
+            kind = UNLISTED if is_directory else FILE
+            if is_directory and deserves_listing(path, verdict):
+                job.check()
+                if (children := self._children(path)) is not None:
+                    kind = LISTED
+                    pending += reversed(children)
+            yield path, kind, verdict, count
+
     def _replace(self, catalog: Catalog, targets: list[bytes], reusable: Array, job: Job) -> Catalog:
-        began = time.time_ns()
+        began, base = time.time_ns(), self._source.base
         # Packed as they come: objects for a million entries would take more memory than the index.
-        text, kinds, verdicts = bytearray(), array("B"), array("b")
+        text, kinds, verdicts, statuses = bytearray(), array("B"), array("b"), bytearray()
         splices = []
-        for target in targets:
-            first = len(kinds)
-            pending = self._entry(target)
-            while pending:
-                path, is_directory, verdict, count = pending.pop()
-                kind = UNLISTED if is_directory else FILE
-                if is_directory and deserves_listing(path, verdict):
-                    job.check()
-                    if (children := self._children(path)) is not None:
-                        kind = LISTED
-                        pending += reversed(children)
-                text += path + b"\0"
-                kinds += array("B", [kind]) * count
-                verdicts += array("b", [verdict]) * count
-            splices.append(Splice(*catalog.extent(target), first, len(kinds)))
-        names = Names.packed(self._source.base, bytes(text))
-        statuses = stat_in_parallel(names, 0, len(names), job, began)
-        columns = self._columns(names, np.array(kinds), np.array(verdicts), statuses)
+
+        def stat_task(start: int) -> Callable[[], Array]:
+            some = Names.packed(base, bytes(text[start:]))
+            return partial(some.stat, 0, len(some), now=began)
+
+        def listing() -> Iterator[Callable[[], Array]]:
+            """Listing holds the interpreter, so other cores stat what has been listed meanwhile."""
+            start = done = 0
+            for target in targets:
+                first = len(kinds)
+                for path, kind, verdict, count in self._entries(target, job):
+                    text.extend(path + b"\0")
+                    kinds.extend(array("B", [kind]) * count)
+                    verdicts.extend(array("b", [verdict]) * count)
+                    if len(kinds) - done >= STATS_PER_TASK:
+                        yield stat_task(start)
+                        start, done = len(text), len(kinds)
+                splices.append(Splice(*catalog.extent(target), first, len(kinds)))
+            yield stat_task(start)
+
+        for some in in_order(listing(), SEARCHING, job.share_of):
+            statuses += some.tobytes()
+        names = Names.packed(base, bytes(text))
+        columns = self._columns(names, np.array(kinds), np.array(verdicts), np.frombuffer(statuses, STATUS))
         if len(reusable):
             _adopt(columns, catalog.index.column("key")[reusable], reusable)
         for path in names.at(np.flatnonzero(columns["linked"])):

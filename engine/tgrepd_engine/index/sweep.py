@@ -19,10 +19,9 @@ STATS_PER_TASK = 4096
 QUICK_STATS = 500
 
 
-def stat_in_parallel(names: Names, low: int, high: int, job: Job, now: int | None = None) -> Array:
+def _stat_in_parallel(names: Names, low: int, high: int, job: Job) -> Array:
     tasks = (
-        partial(names.stat, at, min(at + STATS_PER_TASK, high), now=now)
-        for at in range(low, high, STATS_PER_TASK)
+        partial(names.stat, at, min(at + STATS_PER_TASK, high)) for at in range(low, high, STATS_PER_TASK)
     )
     statuses = np.empty(high - low, STATUS)
     done = 0
@@ -41,7 +40,7 @@ def find_changes(catalog: Catalog, paths: Collection[bytes], job: Job) -> tuple[
     if sum(high - low for low, high in extents) > QUICK_STATS:
         job.expect_slow()
     for low, high in extents:
-        statuses = stat_in_parallel(catalog.names, low, high, job)
+        statuses = _stat_in_parallel(catalog.names, low, high, job)
         stamps = statuses["stamp"]
         for at in np.flatnonzero((stamps != catalog.stamps[low:high]) | (stamps == 0)).tolist():
             position, status = low + at, statuses[at]
