@@ -1,5 +1,6 @@
 """Turns what the kernels found into calls on a sink. They are prepared on any thread, then made in order."""
 
+from array import array
 from collections.abc import Callable
 from ctypes import string_at
 from functools import partial
@@ -80,8 +81,8 @@ class Deliveries:
         style |= layout.BREAKS * bool(params.before_context or params.after_context)
         paths = span.table.names.address, span.prefix, len(span.prefix), span.cut
         render = partial(kernels().render, scratch.address, first, stop, *paths, style)
-        target = scratch.spare(render(0))
-        return scratch.spared(target, render(target))
+        output = array("b", [0]) * render(0)
+        return string_at(output.buffer_info()[0], render(output.buffer_info()[0]))
 
 
 def _limit(found: Array, scratch: Scratch, most: int) -> None:
