@@ -29,7 +29,7 @@ QUICK_UNITS = 2000 * CORES
 QUICK_BYTES = 1 << 20
 QUICK_ARMS = 16
 # A task is long enough to repay handing it to a thread, and short enough to share out evenly.
-TASK_UNITS = range(100, 2048)
+TASK_UNITS = range(100, 768)
 # With more arms than this, a file that the index does not narrow is better left to `Searcher`.
 MOST_UNINDEXED_ARMS = 64
 
