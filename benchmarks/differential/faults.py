@@ -27,7 +27,7 @@ FAULTS = (
     Fault("-v drops a file for a late NUL", ("-v", ("-l", "-q")), cure="-m1"),
     # From a pipe, ripgrep fills a buffer of another size.
     Fault("-U cuts the last U+FFFD short", ("-U", ("-E", "--encoding")), cure="--pre=cat"),
-    Fault("-U -m crashes", ("-U", "-m"), code=RIPGREP_CRASHED),
+    Fault("-U crashes", ("-U", ("-m", "--json")), code=RIPGREP_CRASHED),
     Fault("-U -m -r prints too much", ("-U", "-m", "-r"), (*SUMMARIES, "--json")),
     Fault("-U --vimgrep -M adds a row", ("-U", "--vimgrep", "-M"), (*SUMMARIES, "--json")),
     Fault("-P -m misreads trailing context", ("-P", "-m", TRAILING_CONTEXT)),

@@ -133,3 +133,10 @@ def test_a_line_that_starts_with_stray_continuation_bytes(tree):
     for search in ways.searches().values():
         (row,) = search(pattern="[a-z]+", word_boundary=True)["matches"]
         assert (row["file"], *row["spans"][0]) == ("later", 2, 4)
+
+
+def test_a_preview_counts_a_broken_sequence_as_one_character(tree):
+    ways = tree({"a": b"\xf2\xa5\xe1\xcc\x81\xffab 42\n"})
+    ways.expect(
+        "-I -M5 --max-columns-preview 42", b"\xf2\xa5\xe1\xcc\x81\xffa [... omitted end of long line]\n"
+    )

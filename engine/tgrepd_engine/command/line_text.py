@@ -3,6 +3,7 @@
 Spans are sorted, and count from the start of the bytes that they come with.
 """
 
+import codecs
 from bisect import bisect_left, bisect_right
 from itertools import islice
 from operator import itemgetter
@@ -13,6 +14,7 @@ from tgrepd_engine.command.options import Options
 from tgrepd_engine.text import Span, without_line_end
 
 START, END = itemgetter(0), itemgetter(1)
+_BY_LENGTH, _SURROGATE = "tgrepd-by-length", 0xD800
 
 
 class Shown(NamedTuple):
@@ -107,5 +109,18 @@ def _graphemes_size(line: bytes, count: int) -> int:
         return min(count, len(line))
     import regex
 
-    graphemes = islice(regex.finditer(r"\X", line.decode(errors="surrogateescape")), count)
-    return len("".join(grapheme[0] for grapheme in graphemes).encode(errors="surrogateescape"))
+    pieces = regex.splititer("([\ud800-\udfff])", line.decode(errors=_BY_LENGTH))
+    graphemes = (found[0] for piece in pieces for found in regex.finditer(r"\X", piece))
+    return sum(
+        ord(text) - _SURROGATE if "\ud800" <= text < "\ue000" else len(text.encode())
+        for text in islice(graphemes, count)
+    )
+
+
+def _by_length(error: UnicodeError) -> tuple[str, int]:
+    """A broken sequence counts as one character. It becomes a surrogate that tells its length."""
+    assert isinstance(error, UnicodeDecodeError)
+    return chr(_SURROGATE + error.end - error.start), error.end
+
+
+codecs.register_error(_BY_LENGTH, _by_length)
