@@ -207,7 +207,7 @@ class RowPage(Page):
         self._context_through = number + params.after_context
         if not self._take():
             if self.full:
-                self.need = Need.TOTAL
+                self.overflowed()
             return
         content = _content(line)
         # Without `crlf`, a carriage return is part of the line that the pattern sees.

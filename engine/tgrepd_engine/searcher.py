@@ -24,6 +24,10 @@ LINES_PER_CHECK = 4096
 RIPGREP_MAPS = sys.platform != "darwin"
 
 
+def binary_mode(params: SearchParams, explicit: bool) -> BinaryMode:
+    return "text" if params.text else "convert" if explicit or params.binary else "quit"
+
+
 class Searcher:
     """One request's way of searching. It keeps nothing between files, so threads may share it."""
 
@@ -46,7 +50,7 @@ class Searcher:
         look for a NUL only near its start and in the lines that it reports.
         """
         params = self.params
-        binary: BinaryMode = "text" if params.text else "convert" if explicit or params.binary else "quit"
+        binary = binary_mode(params, explicit)
         try:
             reader = TextReader(descriptor, self.new_decoder, use_mark=params.encoding != "none")
         except ReadFailed as error:

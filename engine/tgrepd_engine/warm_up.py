@@ -6,7 +6,7 @@ from contextlib import suppress
 from tgrepd_engine import page
 from tgrepd_engine.index.memory import Scratch
 from tgrepd_engine.index.query import Query
-from tgrepd_engine.index.table import Index
+from tgrepd_engine.index.table import NO_INDEX
 from tgrepd_engine.job import Job, NotQuick
 from tgrepd_engine.kernels.layout import ROWS_ROOM
 from tgrepd_engine.pattern.arms import arms_of
@@ -27,7 +27,7 @@ def warm_up(view: Source, job: Job) -> None:
             {"extra_patterns": patterns, "case_insensitive": case_insensitive}, SearchParams
         )
         matcher = compile_pattern(params, job)
-        Query(arms_of(matcher.tree), Index().row_weights)
+        Query(arms_of(matcher.tree), NO_INDEX.row_weights)
         matcher.spans_of_lines([b"ascii 1", "naïve 1".encode()], job)
     parse_params({"name": "grep"}, ToolParams)
     parse_params({"pattern": "."}, GrepArguments)

@@ -10,6 +10,7 @@ from tgrepd_engine.index.table import Span
 from tgrepd_engine.job import Job
 from tgrepd_engine.kernels import layout
 from tgrepd_engine.kernels.loader import kernels
+from tgrepd_engine.searcher import binary_mode
 from tgrepd_engine.sink import EncodedRows, Need, Sink
 from tgrepd_protocol.search import SearchParams
 
@@ -83,7 +84,7 @@ class LineSender:
         """Returns how many matching lines the sink took."""
         sink, params = self._sink, self._params
         has_context = params.before_context or params.after_context
-        sink.begin(path, "text" if params.text else "convert" if params.binary or explicit else "quit")
+        sink.begin(path, binary_mode(params, explicit))
         matches, previous = 0, None
         for number, offset, start, end, _, flags in LINE.iter_unpack(records):
             if has_context and previous is not None and number != previous + 1:

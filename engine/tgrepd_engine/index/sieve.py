@@ -11,7 +11,7 @@ from tgrepd_engine.index.deliveries import Deliveries, Delivery
 from tgrepd_engine.index.line_sender import LineSender
 from tgrepd_engine.index.memory import Scratch, address, allocate
 from tgrepd_engine.index.query import Query
-from tgrepd_engine.index.table import Index, Span
+from tgrepd_engine.index.table import NO_INDEX, Span
 from tgrepd_engine.kernels import layout
 from tgrepd_engine.kernels.loader import kernels
 from tgrepd_engine.pattern.arms import EVERY_LINE, NON_ASCII, Arm, arms_of
@@ -21,7 +21,6 @@ from tgrepd_engine.source import Listed, Request, with_slash
 from tgrepd_engine.threads import CORES, SEARCHING, in_order
 from tgrepd_protocol.search import SearchParams
 
-NO_INDEX = Index()
 UNIT = np.dtype(layout.Unit)
 UNIT_BYTES = UNIT.itemsize
 # A few milliseconds of work each.

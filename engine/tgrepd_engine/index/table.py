@@ -50,6 +50,9 @@ class Index:
         )
 
 
+NO_INDEX = Index()
+
+
 @dataclass(eq=False)
 class Table:
     names: Names
@@ -59,8 +62,11 @@ class Table:
     sizes: Array | None
 
     def __post_init__(self) -> None:
-        self.is_catalog = self.sizes is not None
         self.documents_address = address(self.documents)
+
+    @property
+    def is_catalog(self) -> bool:
+        return self.sizes is not None
 
     @lasting_property
     def positions(self) -> Array:

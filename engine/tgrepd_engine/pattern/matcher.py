@@ -138,16 +138,6 @@ class _LiteralMatcher(Matcher):
             job.check()
         return at, at + len(needle)
 
-    def spans_of_lines(self, lines: list[bytes], job: Job) -> list[list[Span]]:
-        assert isinstance(self.tree, Literal)
-        needle, length = self.tree.data, len(self.tree.data)
-        return [
-            [(at, at + length)]
-            if 0 <= (at := line.find(needle)) == line.rfind(needle)
-            else self.spans(line, 0, len(line), job)
-            for line in lines
-        ]
-
 
 class _WordSetMatcher(Matcher):
     def __init__(self, parsed: dialect.Parsed, params: SearchParams, words: WordSet) -> None:
@@ -272,7 +262,7 @@ class RegexMatcher(Matcher):
 
 
 class _FewWordsMatcher(RegexMatcher):
-    """`foo|bar`. Finding the spans in a page of lines takes less time than RE2 needs to compile."""
+    """`foo|bar`. Finding the spans in a few hundred lines takes less time than RE2 needs to compile."""
 
     def __init__(self, parsed: dialect.Parsed, params: SearchParams, words: list[bytes]) -> None:
         super().__init__(parsed, params)
