@@ -14,10 +14,10 @@ from typing import NamedTuple
 from benchmarks.differential.commands import Command, make_command
 from benchmarks.differential.faults import recognise
 from benchmarks.differential.trees import Tree
-from tgrepd_engine.command.run import Caller, run
-from tgrepd_engine.job import Job, NotQuick
-from tgrepd_engine.source import Source
-from tgrepd_engine.workspace import IndexSettings, Workspace
+from tgrepd_engine.ripgrep.run import Caller, run
+from tgrepd_engine.runtime.job import Job, NotQuick
+from tgrepd_engine.workspace.snapshot import Snapshot
+from tgrepd_engine.workspace.workspace import IndexSettings, Workspace
 from tgrepd_protocol.errors import OutsideRoot, TimedOut
 
 # Times, the bytes that an index had no need to read, and the lines that only trg's --stats has.
@@ -73,12 +73,12 @@ def ask_ripgrep(ripgrep: str, argv: list[str], cwd: Path, env: dict[str, str]) -
 
 
 def ask_trg(
-    source: Source, argv: list[str], cwd: Path, env: dict[str, str], patience_ms: float | None = None
+    source: Snapshot, argv: list[str], cwd: Path, env: dict[str, str], patience_ms: float | None = None
 ) -> Answer:
     """Try a quick job, then a slow one, then a scan in the caller's process, as the daemon and trg do."""
     pieces: dict[int, list[bytes]] = {1: [], 2: []}
 
-    def attempt(source: Source, job: Job) -> int:
+    def attempt(source: Snapshot, job: Job) -> int:
         assert pieces == {1: [], 2: []}, "an attempt that was given up had written something"
         caller = Caller(str(cwd), env, stdin=None if source.confined else 0)
         return run(argv, caller, source, job, lambda stream, data: pieces[stream].append(data))
@@ -90,7 +90,7 @@ def ask_trg(
             code = attempt(source, Job(patience_ms))
     except OutsideRoot:
         assert pieces == {1: [], 2: []}, "the refusal came after output"
-        return ask_trg(Source(source.root), argv, cwd, env, patience_ms)
+        return ask_trg(Snapshot(source.root), argv, cwd, env, patience_ms)
     except TimedOut:
         return Answer(-1, b"timed out")
     return Answer(code, b"".join(pieces[1]))
@@ -123,12 +123,16 @@ def compare_on_tree(
             workspace.refresh([bytes(path.relative_to(tree.root)) for path in tree.edit()], Job())
         elif number == 2 * cases // 3:
             settle(workspace)
-        sources = {"scan": Source(bytes(tree.root)), "index": workspace.view(Job())}
+        sources = {"scan": Snapshot(bytes(tree.root)), "index": workspace.view(Job())}
         yield compare(ripgrep, make_command(tree, random), tree.env, sources, patience_ms)
 
 
 def compare(
-    ripgrep: str, command: Command, env: dict[str, str], sources: dict[str, Source], patience_ms: float | None
+    ripgrep: str,
+    command: Command,
+    env: dict[str, str],
+    sources: dict[str, Snapshot],
+    patience_ms: float | None,
 ) -> Case:
     cwd, argv = command
     expected = ask_ripgrep(ripgrep, argv, cwd, env)

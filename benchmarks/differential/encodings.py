@@ -12,7 +12,7 @@ from webencodings import LABELS
 
 from benchmarks.differential.commands import Command
 from benchmarks.differential.compare import Difference, ask_ripgrep, ask_trg
-from tgrepd_engine.source import Source
+from tgrepd_engine.workspace.snapshot import Snapshot
 
 BYTES, HIGH, DIGITS = range(256), range(0x80, 256), range(0x2F, 0x3B)
 SHIFTS = (b"\x1b(B", b"\x1b(J", b"\x1b(I", b"\x1b$@", b"\x1b$B")
@@ -47,7 +47,7 @@ def differences(ripgrep: str, folder: Path, label: str, files: list[bytes]) -> l
         (folder / str(number)).write_bytes(content)
     command = Command(folder, ["-a", "-j1", f"--encoding={label}", "", *map(str, range(len(files)))])
     expected = ask_ripgrep(ripgrep, command.argv, folder, {})
-    got = ask_trg(Source(bytes(folder)), command.argv, folder, {})
+    got = ask_trg(Snapshot(bytes(folder)), command.argv, folder, {})
     return [Difference("scan", command._replace(argv=command.argv[:4]), expected, got)] * (got != expected)
 
 

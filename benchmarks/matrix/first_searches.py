@@ -12,7 +12,7 @@ from benchmarks.matrix.bench import Bench
 from benchmarks.matrix.interfaces import by_command
 from benchmarks.matrix.processes import TRG, left_to_autostart, package_folders
 from tgrepd import Client
-from tgrepd.spawn import wait_out_start
+from tgrepd.library.spawn import wait_out_start
 
 _OBJECT_FILES = "kernels-*.o*"
 _ARE_COMPILED = "from tgrepd_engine.kernels.loader import are_compiled; print(are_compiled())"

@@ -12,9 +12,9 @@ from typing import Any
 from benchmarks.matrix.queries import Query
 from benchmarks.matrix.reference import PAGE, Answer, Reference, in_path_order, output_lines, timed_output
 from tgrepd import Client
-from tgrepd.calls import decode_reply, encode_call
-from tgrepd.client import exchange
-from tgrepd.link import connect
+from tgrepd.library.calls import decode_reply, encode_call
+from tgrepd.library.client import exchange
+from tgrepd.library.link import connect
 from tgrepd_protocol.search import FilesResult, SearchResult
 
 Ask = Callable[[Query, Reference], tuple[float, bool]]

@@ -12,8 +12,8 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from tgrepd import Client
-from tgrepd.link import connect
-from tgrepd.spawn import wait_out_start
+from tgrepd.library.link import connect
+from tgrepd.library.spawn import wait_out_start
 
 TGREPD = [sys.executable, "-P", "-m", "tgrepd"]
 TRG = [str(Path(sys.executable).with_name("trg"))]
@@ -35,7 +35,7 @@ def private_megabytes(pid: int) -> float:
 
 
 def package_folders() -> list[Path]:
-    names = ("tgrepd", "tgrepd_daemon", "tgrepd_engine", "tgrepd_protocol")
+    names = ("tgrepd", "tgrepd_daemon", "tgrepd_engine", "tgrepd_platform", "tgrepd_protocol")
     return [Path(find_spec(name).origin).parent for name in names]
 
 

@@ -21,7 +21,7 @@ import tgrepd
 from benchmarks.toolsearch.catalogue import read_catalogue, server_rows, start_harness
 from benchmarks.toolsearch.embedder import MODEL, serve_embeddings
 from support.harness import Call, insert
-from tgrepd_engine.job import Job
+from tgrepd_engine.runtime.job import Job
 from tgrepd_protocol.toolsearch import ToolSearchParams
 from tgrepd_toolsearch import ToolIndex, service
 

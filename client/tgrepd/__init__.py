@@ -5,8 +5,8 @@
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from tgrepd.async_client import AsyncClient
-    from tgrepd.client import Client
+    from tgrepd.library.async_client import AsyncClient
+    from tgrepd.library.client import Client
     from tgrepd_protocol.errors import Cancelled, InvalidInput, InvalidPattern, NotFound, TgrepdError
     from tgrepd_protocol.search import FilesResult, Row, SearchResult
 
@@ -22,7 +22,12 @@ __all__ = [
     "SearchResult",
     "TgrepdError",
 ]
-_MODULES = ("tgrepd_protocol.errors", "tgrepd_protocol.search", "tgrepd.client", "tgrepd.async_client")
+_MODULES = (
+    "tgrepd_protocol.errors",
+    "tgrepd_protocol.search",
+    "tgrepd.library.client",
+    "tgrepd.library.async_client",
+)
 
 
 def __getattr__(name: str) -> object:

@@ -137,11 +137,11 @@ def test_a_daemon_that_dies_in_mid_search_costs_a_scan(needles, daemons, kind):
 
 @pytest.mark.parametrize("kind", [Client, AsyncClient])
 def test_a_silent_daemon_is_waited_for_but_not_a_frozen_one(needles, daemons, monkeypatch, kind):
-    monkeypatch.setattr("tgrepd.link.QUIET_SECONDS", 1)
-    monkeypatch.setattr("tgrepd.async_client.QUIET_SECONDS", 0.1)
+    monkeypatch.setattr("tgrepd.library.link.QUIET_SECONDS", 1)
+    monkeypatch.setattr("tgrepd.library.async_client.QUIET_SECONDS", 0.1)
     daemon = daemons.start(add_hay(needles))
     assert search_with(kind, needles, **ENDLESS, timeout_ms=1200).source == "index"
-    monkeypatch.setattr("tgrepd.link.FROZEN_SECONDS", 1)
+    monkeypatch.setattr("tgrepd.library.link.FROZEN_SECONDS", 1)
     os.kill(daemon.pid, signal.SIGSTOP)
     result = search_with(kind, needles)
     assert (rows(result), result.source) == (NEEDLES, "scan")

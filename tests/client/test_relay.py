@@ -10,7 +10,7 @@ import pytest
 from support.daemons import TGREPD, TRG, Daemon, run, wait_indexed, wait_until
 from support.workloads import HAY_LINE, HAY_LINES, NEEDLE_OUTPUT, add_hay, make_workspace
 from tgrepd import trg
-from tgrepd_engine.command.run import ENVIRONMENT
+from tgrepd_engine.ripgrep.run import ENVIRONMENT
 from tgrepd_protocol.discovery import start_log
 
 HAY = f"{HAY_LINE}\n".encode() * HAY_LINES
@@ -39,7 +39,8 @@ def test_with_a_daemon_it_imports_almost_nothing(daemon):
         result = run([sys.executable, "-X", "importtime"], *arguments, cwd=daemon.root)
         return {line.rpartition("|")[2].strip() for line in result.stderr.decode().splitlines()}
 
-    ours = {"tgrepd", "tgrepd.trg", "tgrepd.link", "tgrepd_protocol", "tgrepd_protocol.discovery"}
+    ours = {"tgrepd", "tgrepd.trg", "tgrepd.library", "tgrepd.library.link"}
+    ours |= {"tgrepd_protocol", "tgrepd_protocol.discovery"}
     assert imports(TRG[1], "needle") - imports("-c", "pass") == ours | {"_json", "_socket"}
 
 

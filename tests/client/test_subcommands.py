@@ -9,8 +9,8 @@ import pytest
 
 from support.daemons import TGREPD, run, status_of
 from support.workloads import NEEDLES, rows
-from tgrepd.commands import stop
-from tgrepd.spawn import start_in_background
+from tgrepd.cli.commands import stop
+from tgrepd.library.spawn import start_in_background
 from tgrepd_protocol import VERSION
 
 

@@ -13,7 +13,7 @@ import pytest
 
 from support.daemons import TGREPD, TRG, Connection, RpcError, run, wait_indexed, wait_until
 from support.workloads import NEEDLE_OUTPUT, NEEDLES, rows
-from tgrepd_daemon.log import MAX_LOG_BYTES
+from tgrepd_daemon.lifecycle.log import MAX_LOG_BYTES
 from tgrepd_protocol import PROTOCOL, VERSION
 
 

@@ -16,7 +16,7 @@ import pytest
 from support.daemons import TGREPD, TRG, RpcError, run, status_of, wait_indexed, wait_until
 from support.workloads import ENDLESS, NEEDLE_OUTPUT, NEEDLES, add_hay, make_workspace, rows
 from tgrepd import Client
-from tgrepd.spawn import wait_out_start
+from tgrepd.library.spawn import wait_out_start
 from tgrepd_protocol.discovery import start_log
 
 

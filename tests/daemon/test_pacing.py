@@ -1,8 +1,8 @@
 import time
 
-from tgrepd_daemon import pacing
-from tgrepd_daemon.pacing import PacedJob, Pacer
-from tgrepd_engine.job import Job
+from tgrepd_daemon.scheduling import pacing
+from tgrepd_daemon.scheduling.pacing import PacedJob, Pacer
+from tgrepd_engine.runtime.job import Job
 
 
 def test_only_a_long_job_makes_way_and_only_while_a_short_one_runs(monkeypatch):

@@ -6,8 +6,8 @@ from random import Random
 import pytest
 
 from benchmarks.differential.encodings import SPLINTERS, differences
-from tgrepd_engine.decoding import find_decoder
-from tgrepd_engine.text import TextReader
+from tgrepd_engine.text.decoding import find_decoder
+from tgrepd_engine.text.reader import TextReader
 
 CASES = [
     ("koi8-u", b"\xae\xbe", "ўЎ"),

@@ -5,8 +5,8 @@ import msgspec
 import pytest
 
 from support.indexed import Indexed, places
-from tgrepd_engine import page
-from tgrepd_engine.job import Job
+from tgrepd_engine.output import pages
+from tgrepd_engine.runtime.job import Job
 from tgrepd_protocol.errors import InvalidInput, NotFound, OutsideRoot
 from tgrepd_protocol.search import Row, SearchParams
 
@@ -91,7 +91,7 @@ def test_a_large_answer_is_emitted_in_batches(tmp_path, width, lines):
         batches.append(msgspec.json.encode(rows))
         assert len(msgspec.json.decode(batches[-1])) == count
 
-    result = page.search(SearchParams(pattern="hit"), tree.workspace.view(Job()), Job(), emit)
+    result = pages.search(SearchParams(pattern="hit"), tree.workspace.view(Job()), Job(), emit)
     batches.append(msgspec.json.encode(result.matches))
     assert len(batches) > 2
     assert max(map(len, batches)) < 2 << 20

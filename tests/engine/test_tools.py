@@ -5,9 +5,9 @@ import os
 import msgspec
 import pytest
 
-from tgrepd_engine.job import Job, NotQuick
-from tgrepd_engine.source import Source
-from tgrepd_engine.tools import call_tool
+from tgrepd_engine.agent import call_tool
+from tgrepd_engine.runtime.job import Job, NotQuick
+from tgrepd_engine.workspace.snapshot import Snapshot
 from tgrepd_protocol.errors import OutsideRoot
 from tgrepd_protocol.tools import Budget, Caveats, ToolParams
 
@@ -39,7 +39,7 @@ def write(root, files):
 
 def call(root, name, arguments, budget=None, job=None, **host):
     params = ToolParams(name=name, arguments=arguments, budget=Budget(hint_ms=60000, **budget or {}), **host)
-    return call_tool(params, Source(bytes(root)), job or Job())
+    return call_tool(params, Snapshot(bytes(root)), job or Job())
 
 
 def grep(root, pattern, host=None, **arguments):
@@ -169,7 +169,7 @@ def test_a_quick_job_and_a_confined_source_leave_the_call_to_their_caller(root):
         call(root, "grep", {"pattern": "x"}, job=Job(quick=True))
     params = ToolParams(name="grep", arguments={"pattern": "x", "path": ".."}, confined=False)
     with pytest.raises(OutsideRoot):
-        call_tool(params, Source(bytes(root), confined=True), Job())
+        call_tool(params, Snapshot(bytes(root), confined=True), Job())
 
 
 def test_context_and_output_modes(root):
@@ -276,7 +276,7 @@ def test_an_empty_result_says_why(root, arguments, hint):
 
 def test_a_hint_that_runs_out_of_time_is_left_out(root):
     params = ToolParams(name="grep", arguments={"pattern": "NEEDLE"}, budget=Budget(hint_ms=0))
-    assert call_tool(params, Source(bytes(root)), Job()).text == "No matches found"
+    assert call_tool(params, Snapshot(bytes(root)), Job()).text == "No matches found"
 
 
 @pytest.mark.skipif(os.getuid() == 0, reason="root reads everything")

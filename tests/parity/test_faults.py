@@ -3,13 +3,13 @@
 from benchmarks.differential.commands import Command
 from benchmarks.differential.compare import Case, compare
 from benchmarks.differential.faults import recognise
-from tgrepd_engine.source import Source
+from tgrepd_engine.workspace.snapshot import Snapshot
 
 
 def test_a_late_start_is_known_by_its_cure(ripgrep, tmp_path):
     (tmp_path / "a").write_text("zabb\n")
     command = Command(tmp_path, ["-o", "--regexp=.abb|b", "--"])
-    case = compare(ripgrep, command, {}, {"scan": Source(bytes(tmp_path))}, None)
+    case = compare(ripgrep, command, {}, {"scan": Snapshot(bytes(tmp_path))}, None)
     assert case == Case([], "a match that starts too late")
 
 

@@ -10,7 +10,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from tgrepd.spawn import wait_out_start
+from tgrepd.library.spawn import wait_out_start
 from tgrepd_protocol.discovery import start_log, trusted_sockets
 
 TGREPD = [sys.executable, "-P", "-m", "tgrepd"]

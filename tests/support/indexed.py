@@ -3,10 +3,10 @@
 import os
 import time
 
-from tgrepd_engine import page
-from tgrepd_engine.job import Job
-from tgrepd_engine.source import Source
-from tgrepd_engine.workspace import IndexSettings, Workspace
+from tgrepd_engine.output import pages
+from tgrepd_engine.runtime.job import Job
+from tgrepd_engine.workspace.snapshot import Snapshot
+from tgrepd_engine.workspace.workspace import IndexSettings, Workspace
 from tgrepd_protocol.search import Scope, SearchParams
 
 
@@ -43,13 +43,13 @@ class Indexed:
 
     def search(self, pattern, job=None, **options):
         job = job or Job()
-        return page.search(SearchParams(pattern=pattern, **options), self.workspace.view(job), job)
+        return pages.search(SearchParams(pattern=pattern, **options), self.workspace.view(job), job)
 
     def scan(self, pattern, **options):
-        return page.search(SearchParams(pattern=pattern, **options), Source(os.fsencode(self.root)), Job())
+        return pages.search(SearchParams(pattern=pattern, **options), Snapshot(os.fsencode(self.root)), Job())
 
     def files(self, **options):
-        return page.files(Scope(**options), self.workspace.view(Job()), Job()).files
+        return pages.files(Scope(**options), self.workspace.view(Job()), Job()).files
 
 
 def places(result):

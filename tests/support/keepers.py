@@ -7,11 +7,11 @@ import structlog
 from structlog.testing import LogCapture
 
 from support.daemons import wait_until
-from tgrepd_daemon.keeper import Keeper
-from tgrepd_engine import page
-from tgrepd_engine.job import Job, NotQuick
-from tgrepd_engine.source import Source
-from tgrepd_engine.workspace import IndexSettings
+from tgrepd_engine.output import pages
+from tgrepd_engine.runtime.job import Job, NotQuick
+from tgrepd_engine.workspace.keeper import Keeper
+from tgrepd_engine.workspace.snapshot import Snapshot
+from tgrepd_engine.workspace.workspace import IndexSettings
 from tgrepd_protocol.search import SearchParams
 
 
@@ -27,7 +27,7 @@ def lines(result):
 
 
 def scan(root, pattern="needle", **options):
-    return lines(page.search(SearchParams(pattern=pattern, **options), Source(os.fsencode(root)), Job()))
+    return lines(pages.search(SearchParams(pattern=pattern, **options), Snapshot(os.fsencode(root)), Job()))
 
 
 def ask(daemon, pattern="needle", **options):
@@ -71,9 +71,9 @@ class Kept:
         """As the daemon does it: as a quick job first."""
         params = SearchParams(pattern=pattern, **options)
         try:
-            return page.search(params, self.keeper.fresh_source(job := Job(quick=True)), job)
+            return pages.search(params, self.keeper.fresh_source(job := Job(quick=True)), job)
         except NotQuick:
-            return page.search(params, self.keeper.fresh_source(job := Job()), job)
+            return pages.search(params, self.keeper.fresh_source(job := Job()), job)
 
     def search(self, pattern="needle", **options):
         return lines(self.result(pattern, **options))

@@ -7,8 +7,8 @@ import random
 import subprocess
 from pathlib import Path
 
-from tgrepd_engine.job import Job
-from tgrepd_engine.pattern.matcher import compile_pattern
+from tgrepd_engine.pattern.engines.matcher import compile_pattern
+from tgrepd_engine.runtime.job import Job
 from tgrepd_protocol.errors import InvalidPattern
 from tgrepd_protocol.search import SearchParams
 

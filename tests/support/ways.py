@@ -15,9 +15,9 @@ import msgspec
 
 from benchmarks.differential.compare import Answer, ask_ripgrep, ask_trg, open_workspace, settle
 from support.daemons import wait_until
-from tgrepd_engine import page
-from tgrepd_engine.job import Job
-from tgrepd_engine.source import Source
+from tgrepd_engine.output import pages
+from tgrepd_engine.runtime.job import Job
+from tgrepd_engine.workspace.snapshot import Snapshot
 from tgrepd_protocol.errors import OutsideRoot
 from tgrepd_protocol.search import SearchParams
 
@@ -51,7 +51,7 @@ class Ways:
             (self.root / name).chmod(mode)
         inside = [os.fsencode(name) for name in ["doomed", *files] if name != GLOBAL_IGNORE]
         edited.refresh({name.partition(b"/")[0] for name in inside}, Job())
-        self.sources = {"scan": Source(bytes(self.root)), "just edited": edited.view(Job())}
+        self.sources = {"scan": Snapshot(bytes(self.root)), "just edited": edited.view(Job())}
         settle(edited)
         self.sources["edited index"] = edited.view(Job())
         self.sources["fresh index"] = open_workspace(self.root, self.env).view(Job())
@@ -75,7 +75,7 @@ class Ways:
         """The `search` method of each way, with plain data in and out."""
 
         def in_process(source, **params):
-            return msgspec.to_builtins(page.search(SearchParams(**params), source, Job()))
+            return msgspec.to_builtins(pages.search(SearchParams(**params), source, Job()))
 
         def by_socket(**params):
             result = self.daemon.call("search", cwd=str(self.root), **params)

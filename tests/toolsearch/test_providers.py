@@ -10,7 +10,7 @@ import msgspec
 import pytest
 
 from support.embeddings import Reply, answer, behave, vector
-from tgrepd_engine.job import Job
+from tgrepd_engine.runtime.job import Job
 from tgrepd_protocol.errors import Cancelled
 from tgrepd_protocol.toolsearch import ToolQuery
 from tgrepd_toolsearch import Embeddings, ToolIndex, cache, providers

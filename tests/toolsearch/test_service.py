@@ -46,7 +46,8 @@ def test_without_the_extra_code_search_works_and_tool_search_says_why(tmp_path):
 
 
 def test_code_search_does_not_import_tool_search():
-    code = "import sys, tgrepd.cli, tgrepd.client, tgrepd.fallback, tgrepd_daemon.server; print(*sys.modules)"
+    entries = "tgrepd.cli, tgrepd.library.client, tgrepd.library.fallback, tgrepd_daemon.lifecycle.server"
+    code = f"import sys, {entries}; print(*sys.modules)"
     modules = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
-    assert "tgrepd_daemon.methods" in modules
+    assert "tgrepd_daemon.rpc.methods" in modules
     assert modules.isdisjoint({"tgrepd_toolsearch", "bm25s", "Stemmer", "httpx2"})

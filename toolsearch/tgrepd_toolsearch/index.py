@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 import re2
 
-from tgrepd_engine.job import Job
+from tgrepd_engine.runtime.job import Job
 from tgrepd_protocol.errors import InvalidInput, InvalidPattern
 from tgrepd_protocol.search import parse_params
 from tgrepd_protocol.toolsearch import (

@@ -15,7 +15,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from tgrepd_engine.job import Job
+from tgrepd_engine.runtime.job import Job
 from tgrepd_protocol.toolsearch import Embeddings
 
 Vectors = NDArray[np.float32]

@@ -4,7 +4,8 @@ from functools import lru_cache
 
 import msgspec
 
-from tgrepd_engine.job import Job
+from tgrepd_engine.runtime import costs
+from tgrepd_engine.runtime.job import Job
 from tgrepd_protocol.toolsearch import ToolSearchParams, ToolSearchResult
 from tgrepd_toolsearch.index import ToolIndex
 
@@ -13,7 +14,7 @@ INDEXES_KEPT = 8
 
 
 def handle(params: ToolSearchParams, job: Job) -> ToolSearchResult:
-    job.expect_slow()
+    job.spend(costs.UNBOUNDED)
     return _index_of(msgspec.json.encode(params.tools)).answer(params, job)
 
 

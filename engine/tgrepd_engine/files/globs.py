@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 from itertools import groupby
 from typing import NamedTuple
 
-from tgrepd_engine.re2_options import byte_options
+from tgrepd_engine.runtime.re2_options import byte_options
 from tgrepd_protocol.errors import InvalidInput
 
 LONGEST_GLOB = 1 << 16

@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from tgrepd_engine.files.globs import Listing, Rule, Typed, judge, parse_rule
+from tgrepd_engine.runtime.os_errors import describe
 from tgrepd_protocol.errors import InvalidInput
 from tgrepd_protocol.search import Scope
 
@@ -174,8 +175,3 @@ class Ignores:
             return None
         shared = common.splitlines()[0]
         return os.path.join(private if shared.startswith(b".") else self._cwd, shared, b"info/exclude")
-
-
-def describe(error: OSError) -> str:
-    """An operating system's error, worded as ripgrep words it."""
-    return f"{error.strerror} (os error {error.errno})"

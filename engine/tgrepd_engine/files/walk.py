@@ -9,13 +9,15 @@ from typing import TYPE_CHECKING
 
 from tgrepd_engine.files.filters import Filters
 from tgrepd_engine.files.globs import IGNORE, Listing, Typed, judge
-from tgrepd_engine.files.ignore import CONTROL_NAMES, Ignores, Rules, describe
-from tgrepd_engine.job import Job
-from tgrepd_engine.sink import Sink
+from tgrepd_engine.files.ignore import CONTROL_NAMES, Ignores, Rules
+from tgrepd_engine.files.problems import Problems
+from tgrepd_engine.runtime import costs
+from tgrepd_engine.runtime.job import Job
+from tgrepd_engine.runtime.os_errors import describe
 from tgrepd_protocol.search import Scope
 
 if TYPE_CHECKING:
-    from tgrepd_engine.source import Source
+    from tgrepd_engine.workspace.snapshot import Snapshot
 
 Entry = os.DirEntry[bytes]
 # The device and inode of each directory on the way down, kept only where links or mounts matter.
@@ -50,11 +52,11 @@ class Walker:
     """
 
     def __init__(
-        self, source: "Source", scope: Scope, filters: Filters, cwd: bytes, sink: Sink, job: Job
+        self, source: "Snapshot", scope: Scope, filters: Filters, cwd: bytes, problems: Problems, job: Job
     ) -> None:
-        job.expect_slow()
+        job.spend(costs.UNBOUNDED)
         self._source, self._scope, self._filters = source, scope, filters
-        self._cwd, self._sink, self._job = cwd, sink, job
+        self._cwd, self._problems, self._job = cwd, problems, job
         self._ignores = Ignores(scope, cwd)
         self._report_complaints()
 
@@ -63,7 +65,7 @@ class Walker:
         rules = self._ignores.above(directory)
         for path, message in self._ignores.take_complaints():
             if not depth:
-                self._sink.failed(path, message)
+                self._problems.failed(path, message)
         # A stack rather than recursion, since a tree can be deeper than Python's.
         pending: list[bytes | Visit] = [(directory, shown, depth, rules, ())]
         while pending:
@@ -89,7 +91,7 @@ class Walker:
             entries, listing = list_directory(directory)
         except OSError as error:
             if not isinstance(error, FileNotFoundError | NotADirectoryError):
-                self._sink.failed(shown.rstrip(b"/") or b".", describe(error))
+                self._problems.failed(shown.rstrip(b"/") or b".", describe(error))
             return []
         unusable = self._follow_links(entries, listing, shown, ancestors) if scope.follow else set()
         rules = self._ignores.within(directory, control_names(listing), inherited)
@@ -126,7 +128,7 @@ class Walker:
                     if (info.st_dev, info.st_ino) not in ancestors:
                         continue
                     problem = "File system loop found: it points to an ancestor"
-                self._sink.failed(shown + entry.name, problem)
+                self._problems.failed(shown + entry.name, problem)
                 unusable.add(position)
         return unusable
 
@@ -151,4 +153,4 @@ class Walker:
 
     def _report_complaints(self) -> None:
         for path, message in self._ignores.take_complaints():
-            self._sink.warned(path, message)
+            self._problems.warned(path, message)

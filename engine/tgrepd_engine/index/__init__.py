@@ -1,1 +1,1 @@
-"""The block index, the table of files that it covers, and the search that runs on both."""
+"""The index of content: segments of block signatures, and their store. It knows no path."""

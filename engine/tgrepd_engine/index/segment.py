@@ -7,11 +7,13 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from tgrepd_engine.index.memory import Array, Scratch, address, allocate, release_after
-from tgrepd_engine.index.names import Names
-from tgrepd_engine.kernels import layout
-from tgrepd_engine.kernels.loader import kernels
-from tgrepd_engine.text import transcode
+from tgrepd_engine.kernels import layout as shared_layout
+from tgrepd_engine.kernels.files.names import Names
+from tgrepd_engine.kernels.index import layout
+from tgrepd_engine.kernels.index.calls import index_files, pack_segment
+from tgrepd_engine.kernels.scratch import Scratch
+from tgrepd_engine.text.reader import transcode
+from tgrepd_platform.memory import Array, address, allocate, release_after
 
 BLOCK, DOCUMENT = np.dtype(layout.Block), np.dtype(layout.Document)
 SIGNATURE_BYTES = layout.ROWS // 8
@@ -96,7 +98,7 @@ def build_segment(names: Names, block_room: int, largest_cached: int, cache_room
             hashes=address(hashes),
         )
         build.segment.block_count = done = 0
-        while (done := kernels().index_files(ctypes.addressof(build), done, len(names))) < len(names):
+        while (done := index_files(build, done, len(names))) < len(names):
             build.transcoded = _transcode_into(
                 scratch, names.base + names[done], segment.documents[done]["size"]
             )
@@ -118,13 +120,13 @@ def with_cache(
     filled = replace(segment, packed=packed, packed_starts=np.zeros_like(segment.packed_starts))
     source, target = segment.record(address(positions)), filled.record()
     with Scratch.borrow() as scratch:
-        kernels().pack_segment(
-            ctypes.addressof(source),
-            ctypes.addressof(target),
-            names.address,
+        pack_segment(
+            source,
+            target,
+            names.record,
             largest_cached,
             cache_room,
-            scratch.address,
+            scratch.record,
         )
     filled.packed = release_after(packed, filled.cache_bytes)
     return filled
@@ -132,7 +134,7 @@ def with_cache(
 
 def _transcode_into(scratch: Scratch, path: bytes, size: int) -> int:
     """The length of a UTF-16 file's text, once in the scratch; -1 if it is too long or cannot be read."""
-    if size > layout.TEXT_BYTES // 2:
+    if size > shared_layout.TEXT_BYTES // 2:
         return -1
     try:
         with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:

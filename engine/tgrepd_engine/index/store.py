@@ -9,11 +9,12 @@ from functools import partial
 import numpy as np
 import xxhash
 
-from tgrepd_engine.index.memory import Array
 from tgrepd_engine.index.segment import BLOCK, DOCUMENT, Segment, allocate_signatures
-from tgrepd_engine.index.table import Index
-from tgrepd_engine.kernels import layout
-from tgrepd_engine.threads import INDEXING, in_order
+from tgrepd_engine.kernels import layout as shared_layout
+from tgrepd_engine.kernels.index import layout
+from tgrepd_engine.runtime.threads import INDEXING, in_order
+from tgrepd_engine.workspace.table import Index
+from tgrepd_platform.memory import Array
 
 MAGIC = b"tgrepdix"
 # Raise this with any change to the layout, the hash of grams, the folding or the stamp.
@@ -119,7 +120,7 @@ def _is_in_bounds(segment: Segment) -> bool:
 
     return (
         below(blocks["document"], len(documents))
-        and below(blocks["length"], layout.TEXT_BYTES + 1)
+        and below(blocks["length"], shared_layout.TEXT_BYTES + 1)
         and below(documents["first_block"], len(blocks) + 1)
         and below(documents["first_block"].astype(np.int64) + documents["block_count"], len(blocks) + 1)
     )

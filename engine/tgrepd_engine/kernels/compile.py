@@ -2,17 +2,30 @@
 
 import fcntl
 import os
+import pkgutil
 import sys
+from importlib import import_module
 
 import llvmlite.binding as llvm
 import numba
 
-from tgrepd_engine.kernels import files, lines, plan, rows  # noqa: F401 (importing them lists every entry point)
+from tgrepd_engine import kernels
+from tgrepd_engine.kernels.boundary import ARITIES
 from tgrepd_engine.kernels.loader import declare_library_functions, target_machine
 from tgrepd_engine.kernels.machine import ENTRY_POINTS, OPTIONS
 
 
+def _import_kernels() -> None:
+    """Importing them lists every entry point, and every declaration of one."""
+    for module in pkgutil.walk_packages(kernels.__path__, f"{kernels.__name__}."):
+        import_module(module.name)
+    written = {function.__name__: function.__code__.co_argcount for function in ENTRY_POINTS}
+    if differing := written.items() ^ ARITIES.items():
+        raise TypeError(f"kernels and their declarations differ: {sorted(differing)}")
+
+
 def object_code() -> bytes:
+    _import_kernels()
     declare_library_functions()
     whole = llvm.parse_assembly("")
     for function in ENTRY_POINTS:

@@ -5,55 +5,24 @@ object file. Loading that needs just llvmlite, and a call through ctypes release
 """
 
 import ctypes
+import glob
 import os
 import sys
 import threading
-from collections.abc import Callable
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import llvmlite
 import llvmlite.binding as llvm
 import xxhash
 
-from tgrepd_engine.job import Job
+from tgrepd_engine.runtime.job import Job
 from tgrepd_protocol.errors import TgrepdError
 
 HERE = os.path.dirname(__file__)
-ARITIES = {
-    "stat_files": 7,
-    "bisect_names": 4,
-    "select_files": 8,
-    "list_unserved": 7,
-    "index_files": 3,
-    "pack_segment": 6,
-    "prepare_query": 5,
-    "find_candidates": 9,
-    "sift": 8,
-    "widen": 6,
-    "render": 9,
-    "write_rows": 7,
-}
 _loading = threading.Lock()
 # At most one, for good: its code is unmapped when it is freed.
-_loaded: list["Kernels"] = []
-
-
-class Kernels:
-    """Each entry point is an attribute. It takes integers, and `bytes` in place of their address."""
-
-    def __init__(self, path: str) -> None:
-        declare_library_functions()
-        self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine())
-        self._engine.add_object_file(path)
-        self._engine.finalize_object()
-        for name, arity in ARITIES.items():
-            prototype = ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_void_p] * arity)
-            setattr(self, name, prototype(self._engine.get_function_address(name)))
-
-    if TYPE_CHECKING:
-
-        def __getattr__(self, name: str) -> Callable[..., int]: ...
+_loaded: list[Any] = []
 
 
 def target_machine() -> Any:
@@ -82,10 +51,9 @@ def declare_library_functions() -> None:
 def _object_path() -> str:
     """Beside the package's bytecode, or in the user's cache where the package is read-only."""
     digest = xxhash.xxh3_64(f"{llvmlite.__version__} {llvm.get_host_cpu_features().flatten()}".encode())
-    for name in sorted(os.listdir(HERE)):
-        if name.endswith(".py"):
-            with open(os.path.join(HERE, name), "rb") as file:
-                digest.update(file.read())
+    for source in sorted(glob.glob("**/*.py", root_dir=HERE, recursive=True)):
+        with open(os.path.join(HERE, source), "rb") as file:
+            digest.update(file.read())
     name = f"kernels-{digest.hexdigest()}.o"
     beside = os.path.join(HERE, "__pycache__", name)
     if os.access(HERE, os.W_OK) or os.path.exists(beside):
@@ -122,9 +90,14 @@ def compile_kernels(job: Job | None = None) -> None:
         raise TgrepdError(f"the kernels did not compile: {complaint.decode(errors='replace')[-4000:]}")
 
 
-def kernels() -> Kernels:
-    if not _loaded:
-        with _loading:
-            if not _loaded:
-                _loaded.append(Kernels(_object_path()))
-    return _loaded[0]
+def address_of(name: str) -> int:
+    """Where an entry point's machine code is. The first call loads it all."""
+    with _loading:
+        if not _loaded:
+            declare_library_functions()
+            engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine())
+            engine.add_object_file(_object_path())
+            engine.finalize_object()
+            _loaded.append(engine)
+        found: int = _loaded[0].get_function_address(name)
+    return found

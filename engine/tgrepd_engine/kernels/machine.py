@@ -15,6 +15,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from tgrepd_engine.kernels import layout
+from tgrepd_engine.kernels.index.layout import ROW_BITS
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 # A record of one of `layout`'s structures.
@@ -63,7 +64,7 @@ def _pointer(element: Any) -> Any:
     return _operation(types.CPointer(element), 1)(lambda builder, address: address)
 
 
-def _records(structure: type[ctypes.Structure]) -> Any:
+def records_of(structure: type[ctypes.Structure]) -> Any:
     """`at(address, index)` is that element of an array of the structure, by reference."""
     size = WORD(ctypes.sizeof(structure))
     return _operation(numba.from_dtype(np.dtype(structure)), 2)(
@@ -75,23 +76,7 @@ bytes_at = _pointer(types.uint8)
 shorts_at = _pointer(types.uint16)
 ints_at = _pointer(types.int32)
 words_at = _pointer(types.int64)
-arm_at = _records(layout.Arm)
-block_at = _records(layout.Block)
-build_at = _records(layout.Build)
-clause_at = _records(layout.Clause)
-columns_at = _records(layout.Columns)
-document_at = _records(layout.Document)
-found_at = _records(layout.Found)
-line_at = _records(layout.Line)
-names_at = _records(layout.Names)
-outline_at = _records(layout.Outline)
-query_at = _records(layout.Query)
-rows_at = _records(layout.Rows)
-scratch_at = _records(layout.Scratch)
-segment_at = _records(layout.Segment)
-status_at = _records(layout.Status)
-step_at = _records(layout.Step)
-unit_at = _records(layout.Unit)
+scratch_at = records_of(layout.Scratch)
 
 count_bits = _operation(types.int64, 1)(lambda builder, bits: builder.ctpop(bits))
 lowest_bit = _operation(types.int64, 1)(lambda builder, bits: builder.cttz(bits, cgutils.false_bit))
@@ -133,7 +118,7 @@ def hash_grams(builder: Any, address: Any, target: Any, fold: Any, multiplier: A
         gram = builder.or_(gram, builder.shl(folded, _splat(builder, WORD(8 * place), wide)))
         if place >= 2:
             product = builder.mul(gram, _splat(builder, multiplier, wide))
-            rows = builder.lshr(product, _splat(builder, WORD(32 - layout.ROW_BITS), wide))
+            rows = builder.lshr(product, _splat(builder, WORD(32 - ROW_BITS), wide))
             where = builder.add(target, WORD(2 * HASH_LANES * (place - 2)))
             builder.store(builder.trunc(rows, shorts), builder.inttoptr(where, shorts.as_pointer()), align=1)
     return target

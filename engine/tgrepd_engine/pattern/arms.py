@@ -13,9 +13,9 @@ from itertools import pairwise
 from operator import or_
 from typing import NamedTuple
 
-from tgrepd_engine.pattern.charsets import ANY_BYTE, ASCII, NEWLINE, POSIX, RETURN, bit_span
-from tgrepd_engine.pattern.measure import shortest
-from tgrepd_engine.pattern.tree import (
+from tgrepd_engine.pattern.syntax.charsets import ANY_BYTE, ASCII, NEWLINE, POSIX, RETURN, bit_span
+from tgrepd_engine.pattern.syntax.measure import shortest
+from tgrepd_engine.pattern.syntax.tree import (
     Alternate,
     Capture,
     Chars,

@@ -6,7 +6,7 @@ import pytest
 from support.daemons import TGREPD
 from support.keepers import Kept, write
 from support.programs import lacking, program
-from tgrepd_daemon import keeper
+from tgrepd_engine.workspace import keeper
 
 
 @pytest.fixture

@@ -11,10 +11,10 @@ import pytest
 
 from support.daemons import wait_until
 from support.keepers import is_caught_up, scan, write
-from tgrepd_daemon import keeper
-from tgrepd_engine.index.catalog import Catalog
-from tgrepd_engine.job import Job
-from tgrepd_engine.workspace import Workspace
+from tgrepd_engine.runtime.job import Job
+from tgrepd_engine.workspace import keeper
+from tgrepd_engine.workspace.catalog import Catalog
+from tgrepd_engine.workspace.workspace import Workspace
 
 OLD = "src/old.txt:needle old"
 NEW = ["new.txt:needle new", OLD]

@@ -11,7 +11,7 @@ from contextlib import closing
 import pytest
 
 from support.keepers import scan, write
-from tgrepd_daemon.keeper import RootGone
+from tgrepd_engine.workspace.keeper import RootGone
 
 OLD = "src/old.txt:needle old"
 

@@ -11,7 +11,7 @@ import pytest
 
 from support.daemons import PATIENCE, wait_until
 from support.keepers import ask, is_caught_up, private_memory, scan, write
-from tgrepd_engine.workspace import Workspace
+from tgrepd_engine.workspace.workspace import Workspace
 
 OLD = "src/old.txt:needle old"
 

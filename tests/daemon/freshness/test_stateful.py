@@ -12,7 +12,7 @@ from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_a
 
 from support.daemons import Daemon, wait_until
 from support.keepers import Kept, ask, is_caught_up, scan, write
-from tgrepd_daemon import keeper
+from tgrepd_engine.workspace import keeper
 
 # The same names serve for files and directories, so that one often replaces the other.
 PATHS = st.lists(st.sampled_from(["a", "b", "c.log", ".h"]), min_size=1, max_size=3).map("/".join)

@@ -6,9 +6,9 @@ import time
 import pytest
 
 from support.keepers import lines, scan, write
-from tgrepd_engine import page
-from tgrepd_engine.job import Job
-from tgrepd_engine.workspace import IndexSettings, Workspace
+from tgrepd_engine.output import pages
+from tgrepd_engine.runtime.job import Job
+from tgrepd_engine.workspace.workspace import IndexSettings, Workspace
 from tgrepd_protocol.search import SearchParams
 
 
@@ -35,5 +35,5 @@ def test_a_change_between_listing_and_indexing(root, change):
     while (pause := workspace.catch_up(Job())) is not None:
         time.sleep(pause)
     workspace.sweep([b""], Job())
-    result = page.search(SearchParams(pattern="needle"), workspace.view(Job()), Job())
+    result = pages.search(SearchParams(pattern="needle"), workspace.view(Job()), Job())
     assert (lines(result), result.errors) == (scan(root), [])

@@ -13,9 +13,9 @@ import pytest
 
 from support.daemons import wait_until
 from support.keepers import ask, write
-from tgrepd_daemon.watch.mounts import mounts_within
-from tgrepd_engine.job import Job, NotQuick
-from tgrepd_engine.workspace import Workspace
+from tgrepd_engine.runtime.job import Job, NotQuick
+from tgrepd_engine.workspace.watch.mounts import mounts_within
+from tgrepd_engine.workspace.workspace import Workspace
 from tgrepd_protocol.errors import TimedOut
 
 pytestmark = pytest.mark.usefixtures("linux")

@@ -1,7 +1,7 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-from tgrepd_engine.index.memory import lasting_property
+from tgrepd_engine.runtime.lasting import lasting_property
 
 
 def test_threads_that_race_for_a_property_get_one_value():

@@ -7,9 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from support.indexed import Indexed
-from tgrepd_engine.kernels import layout
+from tgrepd_engine.kernels.output import layout
 from tgrepd_engine.pattern.arms import arms_of
-from tgrepd_engine.pattern.matcher import compile_pattern
+from tgrepd_engine.pattern.engines.matcher import compile_pattern
 from tgrepd_protocol.search import SearchParams
 
 

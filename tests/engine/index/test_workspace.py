@@ -5,9 +5,9 @@ import time
 import pytest
 
 from support.indexed import Indexed, places
-from tgrepd_engine.index import indexer
-from tgrepd_engine.index.indexer import MOST_SMALL_SEGMENTS
-from tgrepd_engine.job import Job
+from tgrepd_engine.runtime.job import Job
+from tgrepd_engine.workspace import indexer
+from tgrepd_engine.workspace.indexer import MOST_SMALL_SEGMENTS
 
 FILES = {
     "a.txt": "needle a\n",

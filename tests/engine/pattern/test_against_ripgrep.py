@@ -6,8 +6,8 @@ import subprocess
 import pytest
 
 from support.patterns import differences, random_pattern, random_syntax
-from tgrepd_engine.pattern.matcher import compile_pattern
-from tgrepd_engine.pattern.ranges import merged
+from tgrepd_engine.pattern.engines.matcher import compile_pattern
+from tgrepd_engine.pattern.syntax.ranges import merged
 from tgrepd_protocol.search import SearchParams
 
 

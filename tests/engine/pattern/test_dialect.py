@@ -8,10 +8,10 @@ from contextlib import suppress
 import pytest
 
 from support.patterns import FUZZ_SCALE, random_options, random_syntax
-from tgrepd_engine.job import Job, NotQuick
-from tgrepd_engine.pattern.charsets import bits
-from tgrepd_engine.pattern.matcher import compile_pattern
-from tgrepd_engine.pattern.tree import Alternate, Capture, Chars, Concat, Edge, Literal, Look, Repeat
+from tgrepd_engine.pattern.engines.matcher import compile_pattern
+from tgrepd_engine.pattern.syntax.charsets import bits
+from tgrepd_engine.pattern.syntax.tree import Alternate, Capture, Chars, Concat, Edge, Literal, Look, Repeat
+from tgrepd_engine.runtime.job import Job, NotQuick
 from tgrepd_protocol.errors import InvalidPattern
 from tgrepd_protocol.search import SearchParams
 
@@ -137,8 +137,8 @@ def test_whole_files_are_needed_only_where_a_line_end_is_touched(pattern, is_mul
 def test_everyday_patterns_load_no_engine_and_no_table():
     program = r"""
 import sys
-from tgrepd_engine.job import Job
-from tgrepd_engine.pattern.matcher import SearchParams, compile_pattern
+from tgrepd_engine.runtime.job import Job
+from tgrepd_engine.pattern.engines.matcher import SearchParams, compile_pattern
 matchers = [
     compile_pattern(SearchParams(pattern=pattern, case_insensitive=True, word_boundary=True), Job(quick=True))
     for pattern in ["a.*b", "ask|bar", r"goto\s+[\w-]+;"]

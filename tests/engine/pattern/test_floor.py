@@ -5,10 +5,10 @@ import random
 import pytest
 
 from support.patterns import random_options, random_pattern, random_text
-from tgrepd_engine.job import Job
-from tgrepd_engine.multiline import MultilineScan
-from tgrepd_engine.pattern.matcher import compile_pattern
-from tgrepd_engine.pattern.word_set import MIN_WORDS
+from tgrepd_engine.pattern.engines.matcher import compile_pattern
+from tgrepd_engine.pattern.engines.word_set import MIN_WORDS
+from tgrepd_engine.runtime.job import Job
+from tgrepd_engine.search.multiline import MultilineScan
 from tgrepd_protocol.errors import InvalidPattern
 from tgrepd_protocol.search import SearchParams
 

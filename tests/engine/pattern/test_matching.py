@@ -4,9 +4,9 @@ import random
 
 import pytest
 
-from tgrepd_engine.job import Job, NotQuick
-from tgrepd_engine.pattern.matcher import compile_pattern
-from tgrepd_engine.pattern.word_set import MIN_WORDS
+from tgrepd_engine.pattern.engines.matcher import compile_pattern
+from tgrepd_engine.pattern.engines.word_set import MIN_WORDS
+from tgrepd_engine.runtime.job import Job, NotQuick
 from tgrepd_protocol.errors import Cancelled
 from tgrepd_protocol.search import SearchParams
 

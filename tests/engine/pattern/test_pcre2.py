@@ -2,9 +2,9 @@
 
 import pytest
 
-from tgrepd_engine.job import Job
-from tgrepd_engine.pattern import backtracking
-from tgrepd_engine.pattern.matcher import compile_pattern
+from tgrepd_engine.pattern.engines import backtracking
+from tgrepd_engine.pattern.engines.matcher import compile_pattern
+from tgrepd_engine.runtime.job import Job
 from tgrepd_protocol.errors import InvalidPattern, TimedOut
 from tgrepd_protocol.search import SearchParams
 

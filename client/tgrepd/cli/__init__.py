@@ -1,0 +1,55 @@
+"""`tgrepd`: the table of subcommands. Each is a `main(argv)`, imported only when it is run."""
+
+import os
+import sys
+from importlib import import_module
+
+from tgrepd_protocol import VERSION
+from tgrepd_protocol.errors import TgrepdError
+
+# name: (module, function, summary)
+COMMANDS = {
+    "search": ("tgrepd.trg", "main", "search, with ripgrep's flags; the same as trg"),
+    "index": ("tgrepd.cli.commands", "index", "build the index now, and wait for it"),
+    "status": ("tgrepd.cli.commands", "status", "describe the daemon"),
+    "start": (
+        "tgrepd.cli.commands",
+        "start",
+        "start a detached daemon unless one runs, and print its record",
+    ),
+    "stop": ("tgrepd.cli.commands", "stop", "stop the daemon"),
+    "serve": ("tgrepd.cli.serve_command", "serve", "run the daemon in the foreground"),
+    "count-files": ("tgrepd.cli.commands", "count_files", "count the searchable and the skipped files"),
+    "call": ("tgrepd.cli.commands", "call", "call a method, with JSON on standard input and output"),
+    "mcp": ("tgrepd.mcp.server", "main", "serve grep and glob to an agent over MCP"),
+    "dsh": ("tgrepd.dsh.install", "main", "install or uninstall the DeepSeek Harness plugin"),
+}
+ERROR = 2
+_INTERRUPTED = 130
+
+
+def _usage() -> str:
+    rows = "".join(f"  {name:<13}{summary}\n" for name, (_, _, summary) in COMMANDS.items())
+    return f"usage: tgrepd COMMAND [ARGUMENTS]\n\n{rows}\nEach command takes --help.\n"
+
+
+def main(argv: list[str] | None = None) -> int:
+    name, *rest = (sys.argv[1:] if argv is None else argv) or [""]
+    if name in ("-h", "--help", "-V", "--version"):
+        sys.stdout.write(_usage() if name in ("-h", "--help") else f"tgrepd {VERSION}\n")
+        return 0
+    if name not in COMMANDS:
+        sys.stderr.write((f"tgrepd: there is no command {name!r}\n" if name else "") + _usage())
+        return ERROR
+    module, function, _ = COMMANDS[name]
+    try:
+        code: int = getattr(import_module(module), function)(rest)
+        sys.stdout.flush()
+    except TgrepdError as error:
+        print(f"tgrepd: {error}", file=sys.stderr)
+        return ERROR
+    except BrokenPipeError:
+        os._exit(0)  # An ordinary exit would flush again, and complain.
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    return code

@@ -1,0 +1,35 @@
+"""`tgrepd serve`."""
+
+import argparse
+import os
+import sys
+from typing import NoReturn
+
+from tgrepd.cli.arguments import add_settings, as_options, given_settings, parser_for, workspace_root
+from tgrepd.library.spawn import daemon_command, daemon_environment
+from tgrepd_protocol.discovery import is_too_broad
+from tgrepd_protocol.errors import InvalidInput
+from tgrepd_protocol.settings import load_settings
+
+_SYSTEMD_VARIABLES = ("LISTEN_PID", "LISTEN_FDS", "NOTIFY_SOCKET")
+
+
+def serve(argv: list[str]) -> NoReturn:
+    parser = parser_for("serve")
+    add_settings(parser)
+    parser.add_argument("--launched-by", choices=("client", "user"), help=argparse.SUPPRESS)
+    arguments = parser.parse_args(argv)
+    root, flags = workspace_root(arguments.root), given_settings(arguments)
+    if is_too_broad(root) and not arguments.root:
+        raise InvalidInput(
+            f"{root} is the home directory or above it; name it as ROOT if you want it indexed"
+        )
+    settings = load_settings(flags)
+    if arguments.launched_by:
+        from tgrepd_daemon.lifecycle.serve import serve as run_daemon
+
+        if not run_daemon(root, settings, automatic=arguments.launched_by == "client"):
+            os._exit(0)  # The index is saved, and no thread is worth waiting for.
+    # Only a new image drops the starter's variables from what /proc shows.
+    command = daemon_command(root, as_options(flags), "user")
+    os.execve(sys.executable, command, daemon_environment(*_SYSTEMD_VARIABLES))

@@ -1,0 +1,1 @@
+"""The Python clients, and how any client reaches or starts a daemon."""

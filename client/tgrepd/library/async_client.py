@@ -1,0 +1,117 @@
+"""The asyncio client."""
+
+import asyncio
+import os
+import socket
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, Self
+
+from tgrepd.library.calls import (
+    FIRST_READ,
+    LATER_READS,
+    USE_A_SCAN,
+    BaseClient,
+    Status,
+    decode_reply,
+    encode_call,
+)
+from tgrepd.library.link import QUIET_SECONDS, require_alive
+from tgrepd_engine.runtime.job import Job
+from tgrepd_protocol.errors import Unavailable
+from tgrepd_protocol.methods import SIGNATURES
+from tgrepd_protocol.search import FilesResult, SearchResult
+
+if TYPE_CHECKING:
+    from tgrepd_protocol.tools import ToolResult
+
+# Each call in progress has a connection, so that a large answer delays no other. Further calls wait.
+MAX_CALLS = 32
+
+
+async def _until_readable(connection: socket.socket) -> None:
+    loop, readable = asyncio.get_running_loop(), asyncio.Event()
+    loop.add_reader(connection.fileno(), readable.set)
+    try:
+        while not readable.is_set():
+            try:
+                async with asyncio.timeout(QUIET_SECONDS):
+                    await readable.wait()
+            except TimeoutError:
+                await asyncio.to_thread(require_alive, connection)
+    finally:
+        loop.remove_reader(connection.fileno())
+
+
+async def _exchange(connection: socket.socket, request: bytes) -> bytes:
+    await asyncio.get_running_loop().sock_sendall(connection, request)
+    parts: list[bytes] = []
+    while not parts or not parts[-1].endswith(b"\n"):
+        await _until_readable(connection)
+        parts.append(connection.recv(LATER_READS if parts else FIRST_READ))
+        if not parts[-1]:
+            raise ConnectionResetError("the daemon closed the connection")
+    return b"".join(parts)
+
+
+class AsyncClient(BaseClient[socket.socket]):
+    """`Client` for asyncio. Cancelling a call stops its work, in the daemon or in the scan."""
+
+    def __init__(self, root: str | os.PathLike[str] | None = None, *, autostart: bool | None = None) -> None:
+        super().__init__(root, autostart=autostart)
+        self._slots = asyncio.Semaphore(MAX_CALLS)
+
+    async def search(self, pattern: str | None = None, **options: Any) -> SearchResult:
+        result: SearchResult = await self.call("search", {"pattern": pattern, "env": self._env, **options})
+        return result
+
+    async def files(self, **options: Any) -> FilesResult:
+        result: FilesResult = await self.call("files", {"env": self._env, **options})
+        return result
+
+    async def tool(
+        self, name: str, arguments: object, cwd: str | None = None, **options: Any
+    ) -> "ToolResult":
+        params = {"name": name, "arguments": arguments, "cwd": cwd, "env": self._env, **options}
+        result: ToolResult = await self.call("tool", params)
+        return result
+
+    async def status(self) -> Status:
+        try:
+            return Status(await self.call("status", {}))
+        except Unavailable as error:
+            return self._not_running(error)
+
+    async def call(self, method: str, params: Mapping[str, Any]) -> Any:
+        async with self._slots:
+            try:
+                return await self._ask(method, encode_call(method, params, 1))
+            except USE_A_SCAN:
+                if not SIGNATURES[method].has_fallback:
+                    raise
+            job = Job()
+            try:
+                return await asyncio.to_thread(self._scan, method, params, job)
+            finally:
+                job.cancel()
+
+    async def _ask(self, method: str, request: bytes) -> Any:
+        while True:
+            kept = self._kept_connection()
+            connection = kept or await asyncio.to_thread(self._open, method)
+            with self._attempt(connection, was_kept=kept is not None):
+                return decode_reply(method, await _exchange(connection, request))
+
+    def _open(self, method: str) -> socket.socket:
+        connection = socket.socket(fileno=self._connect(method).detach())
+        connection.setblocking(False)
+        return connection
+
+    async def close(self) -> None:
+        """The daemon stays, and the client can still be used."""
+        self._close_idle()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()

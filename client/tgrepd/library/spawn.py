@@ -1,0 +1,145 @@
+"""Starts a detached daemon.
+
+Its standard error goes to the start log, which it keeps locked while it starts and removes once it serves.
+So a locked log means that a start is under way, and an unlocked one with text in it is a failure's reason.
+"""
+
+import fcntl
+import os
+import subprocess
+import sys
+import threading
+import time
+from _socket import socket
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import BinaryIO
+
+from tgrepd.library.link import connect
+from tgrepd_protocol.discovery import is_too_broad, make_spare_parent, start_log
+from tgrepd_protocol.errors import Unavailable
+
+# After a failed start, no search tries again for this long.
+RETRY_SECONDS = 300
+_START_SECONDS = 60
+_REPORTED = b"\0"
+
+_KEPT_NAMES = {"HOME", "PATH", "LANG", "TZ", "TMPDIR", "LD_LIBRARY_PATH", "SSL_CERT_FILE", "SSL_CERT_DIR"}
+_KEPT_NAMES |= {"GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM"}
+_KEPT_PREFIXES = ("TGREPD_", "XDG_", "LC_", "NUMBA_", "PYTHON")
+_SECRET_WORDS = ("KEY", "TOKEN", "SECRET", "PASSWORD", "CREDENTIAL")
+
+
+def daemon_environment(*also: str) -> dict[str, str]:
+    """Only what a daemon needs: it outlives its starter, and must not keep the starter's secrets."""
+    return {
+        name: value
+        for name, value in os.environ.items()
+        if name in _KEPT_NAMES
+        or name in also
+        or (name.startswith(_KEPT_PREFIXES) and not any(word in name for word in _SECRET_WORDS))
+    }
+
+
+def daemon_command(root: str, options: Sequence[str], launcher: str) -> list[str]:
+    # -P keeps the current directory, which may be a stranger's repository, off the import path.
+    python = [sys.executable, "-P", "-X", "faulthandler"]
+    return [*python, "-m", "tgrepd", "serve", root, *options, "--launched-by", launcher]
+
+
+def _lock_start_log(root: str) -> BinaryIO | None:
+    """None while another start is under way."""
+    make_spare_parent(root)
+    log = open(start_log(root), "a+b", buffering=0)  # noqa: SIM115
+    try:
+        fcntl.flock(log, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        log.close()
+        return None
+    return log
+
+
+def wait_out_start(root: str) -> None:
+    """If a client has just spawned a daemon, wait until that serves or fails."""
+    deadline = time.monotonic() + _START_SECONDS
+    with suppress(OSError), open(start_log(root), "rb") as log:
+        while time.monotonic() < deadline:
+            with suppress(BlockingIOError):
+                return fcntl.flock(log, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            time.sleep(0.01)
+
+
+def _content(log: BinaryIO) -> bytes:
+    log.seek(0)
+    return log.read()
+
+
+def _reason(content: bytes) -> str:
+    lines = content.decode(errors="replace").strip().splitlines()
+    lines = lines or ["it left at once; another version may be running"]
+    crashed = next((line for line in lines if line.startswith("Fatal Python error")), None)
+    return f"the daemon could not start: {crashed or lines[-1].removeprefix('tgrepd: ')}"
+
+
+def _launch(root: str, options: Sequence[str], log: BinaryIO) -> int:
+    log.truncate(0)
+    process = subprocess.Popen(
+        daemon_command(root, options, "client"),
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=log,
+        cwd="/",
+        env=daemon_environment(),
+        start_new_session=True,
+    )
+    threading.Thread(target=process.wait, name="tgrepd-reaper", daemon=True).start()
+    return process.pid
+
+
+def start_in_background(root: str, options: Sequence[str] = ()) -> str | None:
+    """Start a daemon without waiting for it. Returns the reason of an earlier failure, to one caller only."""
+    if is_too_broad(root):
+        return None
+    if stranger := connect(root, any_version=True):
+        stranger.close()  # It speaks another protocol, and whoever started it by hand wants it kept.
+        return None
+    try:
+        if (log := _lock_start_log(root)) is None:
+            return None
+        with log:
+            failure = _content(log)
+            if failure and not failure.endswith(_REPORTED):
+                log.write(_REPORTED)
+                return f"{_reason(failure)}; scanning instead"
+            if not failure or time.time() - os.fstat(log.fileno()).st_mtime > RETRY_SECONDS:
+                _launch(root, options, log)
+    except (OSError, RuntimeError):
+        pass  # A sandbox that refuses writing or spawning is no fault: the scan answers.
+    return None
+
+
+def start_and_connect(root: str, options: Sequence[str] = ()) -> tuple[socket, int | None]:
+    """A connection to the daemon, and the pid of the process that this call started, if it did."""
+    if connection := connect(root):
+        return connection, None
+    if is_too_broad(root):
+        raise Unavailable(f"{root} is the home directory or above it, so it is scanned, not indexed")
+    pid = None
+    deadline = time.monotonic() + _START_SECONDS
+    try:
+        while time.monotonic() < deadline:
+            if log := _lock_start_log(root):
+                with log:
+                    if connection := connect(root):
+                        with suppress(FileNotFoundError):
+                            os.unlink(log.name)
+                        return connection, pid
+                    if pid:
+                        failure = _content(log)
+                        log.write(_REPORTED)
+                        raise Unavailable(_reason(failure))
+                    pid = _launch(root, options, log)
+            time.sleep(0.01)
+    except OSError as error:
+        raise Unavailable(f"the daemon could not start: {error}") from None
+    raise Unavailable(f"the daemon did not start within {_START_SECONDS} seconds")

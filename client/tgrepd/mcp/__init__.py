@@ -1,0 +1,1 @@
+"""`tgrepd mcp`: the agent tools for MCP clients."""

@@ -1,0 +1,1 @@
+"""How a daemon starts, is found, logs and stops."""

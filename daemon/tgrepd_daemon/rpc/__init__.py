@@ -1,0 +1,1 @@
+"""JSON-RPC: connections, requests and replies."""

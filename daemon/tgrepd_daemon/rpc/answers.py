@@ -1,0 +1,119 @@
+"""Answers that are sent while they are being found, so that their size is not bounded by memory."""
+
+import base64
+import os
+
+import msgspec
+
+from tgrepd_daemon.rpc.call import Call
+from tgrepd_engine.output import pages
+from tgrepd_engine.output.paging import Emit
+from tgrepd_engine.ripgrep.run import Caller
+from tgrepd_engine.ripgrep.run import run as run_command
+from tgrepd_engine.runtime import costs
+from tgrepd_protocol.errors import InvalidRequest, TimedOut
+from tgrepd_protocol.framing import MAX_BATCH_ROW_BYTES, encode, request_line, success
+from tgrepd_protocol.messages import RunParams, RunResult
+from tgrepd_protocol.search import FileError, Row, SearchParams, SearchResult
+
+_ROWS_BEGIN = b'{"matches":['
+_ROWS_NOTICE = b'{"jsonrpc":"2.0","method":"rows","params":{"id":%b,"matches":%b}}\n'
+# Up to here a reply is held back, so it can still become an error and does not occupy the connection.
+_HELD_BYTES = 1 << 20
+
+
+def _incomplete(*, timed_out: bool = False, errors: list[FileError] | None = None) -> SearchResult:
+    return SearchResult(
+        matches=[], num_matches=0, total=None, truncated=True, timed_out=timed_out, errors=errors or []
+    )
+
+
+def _search(call: Call, params: SearchParams, emit: Emit) -> SearchResult:
+    call.pattern = params.pattern
+    call.job.limit(params.timeout_ms)
+    try:
+        source = call.source()
+    except TimedOut:
+        return _incomplete(timed_out=True)
+    return pages.search(params, source, call.job, emit)
+
+
+class _LongReply:
+    """One JSON-RPC response, written a few rows at a time."""
+
+    def __init__(self, call: Call) -> None:
+        self._call = call
+        self._held: list[bytes] = []
+        self._held_bytes = 0
+        self.rows = 0
+
+    def add(self, rows: list[Row], count: int) -> None:
+        call = self._call
+        call.job.spend(costs.UNBOUNDED)
+        if not rows or not call.wants_reply:
+            return
+        lead = b"," if self.rows else success(call.id, msgspec.Raw(_ROWS_BEGIN))[:-1]
+        self._held.append(lead + encode(rows)[1:-1])
+        self._held_bytes += len(self._held[-1])
+        self.rows += count
+        if call.batch:
+            call.batch.row_bytes += len(self._held[-1])
+            if call.batch.row_bytes > MAX_BATCH_ROW_BYTES:
+                raise InvalidRequest(f"a batch's rows pass {MAX_BATCH_ROW_BYTES} bytes; send this one alone")
+        elif self._held_bytes > _HELD_BYTES:
+            call.send_ahead(b"".join(self._held), continues=True)
+            self._held.clear()
+
+    def end(self, result: SearchResult) -> bytes:
+        result.num_matches = result.num_matches or self.rows
+        rest = encode(result).removeprefix(_ROWS_BEGIN)
+        return b"".join((*self._held, b"," if result.matches else b"", rest, b"}"))
+
+
+def search(call: Call, params: SearchParams) -> SearchResult | bytes:
+    reply = _LongReply(call)
+    try:
+        result = _search(call, params, reply.add)
+    except Exception as error:
+        if not call.line_is_begun:
+            raise
+        # It is too late for an error response.
+        result = _incomplete(errors=[FileError("", str(call.explain(error)))])
+    return reply.end(result) if reply.rows else result
+
+
+def stream(call: Call, params: SearchParams) -> SearchResult:
+    sent = 0
+
+    def emit(rows: list[Row], count: int) -> None:
+        nonlocal sent
+        call.job.spend(costs.UNBOUNDED)
+        call.send_ahead(_ROWS_NOTICE % (encode(call.id), encode(rows)))
+        sent += count
+
+    result = _search(call, params, emit)
+    result.num_matches -= sent
+    return result
+
+
+def run(call: Call, params: RunParams) -> RunResult:
+    def write(descriptor: int, data: bytes) -> None:
+        header: dict[str, object] = {"id": call.id, "fd": descriptor}
+        if params.raw:
+            call.send_ahead(request_line("output", header | {"length": len(data)}) + data)
+            return
+        try:
+            header["text"] = data.decode()
+        except UnicodeDecodeError:
+            header["b64"] = base64.b64encode(data).decode()
+        call.send_ahead(request_line("output", header))
+
+    call.pattern = params.argv
+    caller = Caller(
+        cwd=os.path.join(call.server.root, params.cwd) if params.cwd else call.server.root,
+        env=params.env,
+        tty=params.tty,
+        stdin_readable=params.stdin_readable,
+        output_file=params.output_file,
+    )
+    return RunResult(run_command(params.argv, caller, call.source(), call.job, write))

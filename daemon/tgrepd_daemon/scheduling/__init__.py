@@ -1,0 +1,1 @@
+"""Which thread answers a request, and when."""

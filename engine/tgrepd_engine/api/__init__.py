@@ -1,0 +1,1 @@
+"""The methods' bodies, which the daemon and the fallback scan share."""

@@ -1,0 +1,1 @@
+"""Kernels over paths: opening, `stat`, and choosing among a catalogue's entries."""

@@ -1,0 +1,35 @@
+"""The entry points of this package. Each is described where its kernel is written."""
+
+from tgrepd_engine.kernels.boundary import Address, entry
+from tgrepd_engine.kernels.files.layout import Columns, Names
+
+
+@entry
+def stat_files(
+    names: Names, first: int, count: int, follow: bool, now: int, path: Address, statuses: Address, /
+) -> int: ...
+@entry
+def bisect_names(names: Names, count: int, key: bytes, key_length: int, /) -> int: ...
+@entry
+def select_files(
+    columns: Columns,
+    low: int,
+    high: int,
+    admits: bytes,
+    cases: bytes | None,
+    depth: int,
+    size: int,
+    target: Address,
+    /,
+) -> int: ...
+@entry
+def list_unserved(
+    documents: Address,
+    document_flags: Address,
+    flags: int,
+    low: int,
+    high: int,
+    selected: bytes,
+    target: Address,
+    /,
+) -> int: ...

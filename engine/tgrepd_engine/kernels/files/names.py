@@ -1,0 +1,88 @@
+"""A list of paths packed for the kernels."""
+
+import re
+import time
+from array import array
+from functools import cached_property
+
+import numpy as np
+
+from tgrepd_engine.kernels.files import layout
+from tgrepd_engine.kernels.files.calls import stat_files
+from tgrepd_engine.kernels.scratch import Scratch
+from tgrepd_platform.memory import Array, address
+
+STATUS = np.dtype(layout.Status)
+
+
+class Names:
+    """Paths beneath `base`, each ended by a NUL in `text`. `starts` ends with the length of `text`."""
+
+    def __init__(self, base: bytes, text: bytes, starts: Array) -> None:
+        self.base, self.text, self.starts = base, text, starts
+        self._offsets = starts.data
+        self.record = layout.Names(address(base), len(base), address(text), address(starts))
+
+    @classmethod
+    def of(cls, base: bytes, paths: list[bytes]) -> "Names":
+        return cls.packed(base, b"\0".join([*paths, b""]))
+
+    @classmethod
+    def packed(cls, base: bytes, text: bytes) -> "Names":
+        return cls(base, text, np.append(0, np.flatnonzero(np.frombuffer(text, np.uint8) == 0) + 1))
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    def __getitem__(self, position: int) -> bytes:
+        return self.text[self._offsets[position] : self._offsets[position + 1] - 1]
+
+    def between(self, low: int, high: int) -> list[bytes]:
+        return self.text[self._offsets[low] : self._offsets[high]].split(b"\0")[:-1]
+
+    def at(self, positions: Array, prefix: bytes = b"", cut: int = 0) -> list[bytes]:
+        """Several paths, each with its first `cut` bytes replaced by `prefix`."""
+        text = self.text
+        starts, ends = (self.starts[positions] + cut).tolist(), (self.starts[positions + 1] - 1).tolist()
+        return [prefix + text[start:end] for start, end in zip(starts, ends, strict=True)]
+
+    def depths_and_initials(self) -> tuple[Array, Array]:
+        """How many names each path has, and the first byte of its last."""
+        text = np.frombuffer(self.text, np.uint8)
+        slashes = np.append(-1, np.flatnonzero(text == ord("/")))
+        before = slashes.searchsorted(self.starts)
+        last_names = np.maximum(slashes[before[1:] - 1] + 1, self.starts[:-1])
+        return np.diff(before) + (np.diff(self.starts) > 1), text[last_names]
+
+    @cached_property
+    def tails(self) -> Array:
+        """The last eight bytes of each path as a number, for testing suffixes."""
+        text, ends = self.text.ljust(8), self.starts[1:] - 1
+        words: Array = np.ndarray((len(text) - 7,), ">u8", text, strides=(1,))
+        tails = np.asarray(words[np.maximum(ends - 8, 0)], np.uint64)
+        tails[:8] >>= np.maximum(64 - 8 * ends[:8], 0).astype(np.uint64)
+        return tails
+
+    def holding(self, needle: bytes, low: int, high: int) -> Array:
+        """The positions of the paths that hold `needle`, which may end in a NUL."""
+        if not needle:
+            return np.arange(low, high)
+        places = re.compile(re.escape(needle)).finditer(self.text, self._offsets[low], self._offsets[high])
+        return np.unique(self.starts.searchsorted([place.start() for place in places], "right") - 1)
+
+    def stat(self, low: int, high: int, *, follow: bool = False, now: int | None = None) -> Array:
+        """`now` is when the caller began to look at these files, if that was earlier."""
+        statuses = np.empty(high - low, STATUS)
+        self._stat_into(address(statuses), low, high, follow, now)
+        return statuses
+
+    def stamps(self) -> list[int]:
+        """With links followed. Every request pays for this, so it does without NumPy."""
+        statuses = array("q", bytes(STATUS.itemsize * len(self)))
+        self._stat_into(statuses.buffer_info()[0], 0, len(self), True, None)
+        return statuses[:: STATUS.itemsize // 8].tolist()
+
+    def _stat_into(self, statuses: int, low: int, high: int, follow: bool, now: int | None) -> None:
+        with Scratch.borrow() as scratch:
+            path = scratch.record.path
+            stat_files(self.record, low, high - low, follow, now or time.time_ns(), path, statuses)

@@ -1,0 +1,1 @@
+"""Kernels that build segments and find candidate blocks in them."""

@@ -1,0 +1,10 @@
+"""How kernels reach the records of `layout`."""
+
+from tgrepd_engine.kernels.index import layout
+from tgrepd_engine.kernels.machine import records_of
+
+block_at = records_of(layout.Block)
+build_at = records_of(layout.Build)
+document_at = records_of(layout.Document)
+segment_at = records_of(layout.Segment)
+unit_at = records_of(layout.Unit)

@@ -1,0 +1,1 @@
+"""Kernels that plan a pattern and match it in a text."""

@@ -1,0 +1,1 @@
+"""Kernels that turn candidate blocks into hits."""

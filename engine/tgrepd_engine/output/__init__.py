@@ -1,0 +1,1 @@
+"""Turns hits into pages of data and printed text."""

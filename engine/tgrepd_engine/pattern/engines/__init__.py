@@ -1,0 +1,1 @@
+"""The regex engines that run a tree. Start at `matcher.py`."""

@@ -1,0 +1,204 @@
+"""`-P`: RE2 narrows the text as usual, and the `regex` module settles what needs backtracking."""
+
+import math
+import time
+from functools import partial
+from typing import Any, NamedTuple
+
+import regex
+
+from tgrepd_engine.pattern.engines.automaton import Automaton
+from tgrepd_engine.pattern.engines.matcher import RegexMatcher
+from tgrepd_engine.pattern.engines.tracer import Slots
+from tgrepd_engine.pattern.syntax.dialect import Parsed
+from tgrepd_engine.pattern.syntax.pcre2 import MAX_LOOK_BEHIND, WORD_EXPRESSION
+from tgrepd_engine.pattern.syntax.ranges import bit_runs
+from tgrepd_engine.pattern.syntax.tree import (
+    Alternate,
+    Atomic,
+    Backreference,
+    Capture,
+    Chars,
+    Concat,
+    Edge,
+    Literal,
+    Look,
+    LookAround,
+    Node,
+    Repeat,
+    descendants,
+)
+from tgrepd_engine.runtime import costs
+from tgrepd_engine.runtime.job import Job
+from tgrepd_engine.text.lines import Span
+from tgrepd_protocol.errors import InvalidPattern, TimedOut
+from tgrepd_protocol.search import SearchParams
+
+# `regex` cannot be interrupted, only given a timeout. A search that overruns is begun again with twice the
+# time, after a look at the job. The overruns of one request may add up to the limit.
+FIRST_TIMEOUT_SECONDS = 0.05
+MAX_OVERRUN_SECONDS = 10.0
+
+_LOOKS = {
+    Edge.TEXT_START: "{start}",
+    Edge.TEXT_END: r"\Z",
+    Edge.LINE_START: r"(?:{start}|(?<=\n{wall})(?!\Z))",
+    Edge.LINE_END: r"(?![^\n])",
+    Edge.CRLF_START: r"(?:{start}|(?<=[\r\n]{wall})(?!\Z))",
+    Edge.CRLF_END: r"(?![^\r\n])",
+    Edge.WORD: r"(?:(?<!{word}{wall})(?={word})|(?<={word}{wall})(?!{word}))",
+    Edge.NOT_WORD: r"(?:(?<={word}{wall})(?={word})|(?<!{word}{wall})(?!{word}))",
+    Edge.WORD_START_HALF: r"(?<!{word}{wall})",
+    Edge.WORD_END_HALF: r"(?!{word})",
+}
+
+
+class _Past(NamedTuple):
+    """How a program sees what precedes its search. `wall` follows each character that is looked back at."""
+
+    start: str
+    wall: str
+
+
+# A string cannot be cut without a copy, so `\G`, the place where the search began, stands for a floor.
+_VISIBLE = _Past(r"\A", "")
+_CUT_OFF = _Past(r"\G", r"(?!\G)")
+_INVALID = _Past("(?!)", r"(?!\G)")
+
+
+class _Decoded(NamedTuple):
+    """A stretch of `text` as a string, and one place in both. Invalid bytes become lone surrogates."""
+
+    text: bytes
+    end: int
+    string: str
+    byte: int
+    character: int
+
+    def moved_to(self, byte: int) -> "_Decoded":
+        passed = self.text[self.byte : byte].decode(errors="surrogateescape")
+        return self._replace(byte=byte, character=self.character + len(passed))
+
+    def offset(self, character: int) -> int:
+        low, high = sorted((self.character, character))
+        distance = len(self.string[low:high].encode(errors="surrogateescape"))
+        return self.byte + (distance if character >= self.character else -distance)
+
+
+class BacktrackingMatcher(RegexMatcher):
+    isolates_lines = True
+
+    def __init__(self, parsed: Parsed, params: SearchParams) -> None:
+        super().__init__(parsed, params)
+        self._checks_every_line = params.crlf
+        self._is_unicode = not params.no_unicode
+        self._programs: dict[tuple[bool, _Past], Any] = {}
+        looks_behind = any(isinstance(node, LookAround) and node.behind for node in descendants(self.tree))
+        self._reach = 4 + MAX_LOOK_BEHIND * looks_behind
+        self._decoded = _Decoded(b"", 0, "", 0, 0)
+        self._overrun = 0.0
+
+    def _settle(
+        self, automaton: Automaton, text: bytes, floor: int, start: int, suspect: Span, end: int, job: Job
+    ) -> Span | None:
+        if floor and suspect[0] < floor + self._reach:
+            slots = self._backtrack(text, floor, end, job, _CUT_OFF)
+        else:
+            slots = self._backtrack(text, max(start, suspect[0]), end, job)
+        return (slots[0], slots[1]) if slots else None
+
+    def _groups(self, text: bytes, start: int, span: Span, end: int, job: Job) -> Slots:
+        slots = self._backtrack(text, start, end, job)
+        if slots and (slots[0], slots[1]) != span:
+            # That was an empty match which touches the one before, and is not reported.
+            slots = self._backtrack(text, start + 1, end, job)
+        return slots
+
+    def _backtrack(self, text: bytes, start: int, end: int, job: Job, past: _Past = _VISIBLE) -> Slots:
+        job.spend(costs.UNBOUNDED)
+        context = max(start - self._reach, 0)
+        if not self._is_unicode or self._is_ascii(text, context, end):
+            found = self._search(self._program(past, decoded=False), text, start, end, job)
+            return _slots(found)
+        while start < end and text[start] & 0xC0 == 0x80:
+            # PCRE2 sees invalid bytes on both sides of a place inside a character.
+            inside = self._search(self._program(past, decoded=True), "\udc80\udc80", 1, None, job)
+            if inside and inside.end() == 1:
+                return dict.fromkeys(_slots(inside), start)
+            start += 1
+            past = _INVALID if past is _CUT_OFF else past
+        decoded = self._decoded
+        if decoded.text is not text or decoded.end != end or decoded.byte > start:
+            decoded = _Decoded(text, end, text[context:end].decode(errors="surrogateescape"), context, 0)
+        decoded = self._decoded = decoded.moved_to(start)
+        found = self._search(self._program(past, decoded=True), decoded.string, decoded.character, None, job)
+        return {slot: decoded.offset(character) for slot, character in _slots(found).items()}
+
+    def _search(self, program: Any, subject: bytes | str, start: int, end: int | None, job: Job) -> Any:
+        timeout = FIRST_TIMEOUT_SECONDS
+        while timeout > 0:
+            job.check()
+            try:
+                return program.search(subject, start, end, concurrent=True, timeout=timeout)
+            except TimeoutError:
+                self._overrun += timeout
+                left = math.inf if job.deadline is None else job.deadline - time.monotonic()
+                timeout = min(2 * timeout, MAX_OVERRUN_SECONDS - self._overrun, left)
+            except MemoryError:
+                break
+        job.check()
+        raise TimedOut("the -P pattern backtracks too much, so the search is incomplete")
+
+    def _program(self, past: _Past, *, decoded: bool) -> Any:
+        if (decoded, past) not in self._programs:
+            source = _emit(self.tree, decoded, past)
+            try:
+                self._programs[decoded, past] = regex.compile(
+                    source if decoded else source.encode(), regex.VERSION0, cache_pattern=False
+                )
+            except (regex.error, RecursionError) as error:
+                raise InvalidPattern(f"the -P pattern cannot be compiled: {error}") from None
+        return self._programs[decoded, past]
+
+
+def _slots(found: Any) -> Slots:
+    if found is None:
+        return {}
+    spans = {0: found.span()} | {int(name[1:]): found.span(name) for name in found.re.groupindex}
+    return {2 * index + side: span[side] for index, span in spans.items() if span[0] >= 0 for side in (0, 1)}
+
+
+def _emit(node: Node, decoded: bool, past: _Past, wall: str = "") -> str:
+    """`node` in the syntax of `regex`, for a string or else for bytes. `wall` follows each character."""
+    emit = partial(_emit, decoded=decoded, past=past, wall=wall)
+    match node:
+        case Literal(data):
+            return "".join(
+                [_escaped(point) + wall for point in (map(ord, data.decode()) if decoded else data)]
+            )
+        case Chars():
+            ranges = [*bit_runs(node.narrow), *(node.wide if decoded else ())]
+            members = "".join(f"{_escaped(low)}-{_escaped(high)}" for low, high in ranges)
+            return f"[{members}]{wall}" if members else "(?!)"
+        case Look(edge):
+            return _LOOKS[edge].format(word=WORD_EXPRESSION if decoded else "[0-9A-Za-z_]", **past._asdict())
+        case Concat(nodes):
+            return "".join([emit(part) for part in nodes])
+        case Alternate(nodes):
+            return f"(?:{'|'.join([emit(arm) for arm in nodes])})" if nodes else "(?!)"
+        case Repeat(body, least, most, greedy):
+            return f"(?:{emit(body)}){{{least},{most or ''}}}{'' if greedy else '?'}"
+        case Capture(body, index):
+            return f"(?P<g{index}>{emit(body)})"
+        case LookAround(body, behind, negated):
+            inner = emit(body, wall=past.wall if behind else wall)
+            return f"(?{'<' * behind}{'!' if negated else '='}{inner})"
+        case Atomic(body):
+            return f"(?>{emit(body)})"
+        case Backreference(index, ignore_case):
+            return f"(?{'i' * ignore_case}:(?P=g{index}))"
+    return r"\K"
+
+
+def _escaped(point: int) -> str:
+    return rf"\x{point:02x}" if point < 0x100 else chr(point)

@@ -1,0 +1,1 @@
+"""From a pattern's text to its tree."""

@@ -1,0 +1,78 @@
+"""Facts about a tree that choose an engine and bound its work."""
+
+from collections.abc import Callable
+from math import inf
+
+from tgrepd_engine.pattern.syntax.charsets import NEWLINE
+from tgrepd_engine.pattern.syntax.tree import (
+    Alternate,
+    Backreference,
+    Backtracking,
+    Chars,
+    Edge,
+    Literal,
+    Look,
+    Node,
+    Repeat,
+    children,
+    descendants,
+)
+
+TEXT_EDGES = (Edge.TEXT_START, Edge.TEXT_END)
+LINE_EDGES = (Edge.LINE_START, Edge.LINE_END)
+CRLF_EDGES = (Edge.CRLF_START, Edge.CRLF_END)
+
+
+def size(node: Node, class_size: Callable[[Chars], int] = lambda chars: 1) -> int:
+    """Roughly the states of `node`'s automaton, with counted repetitions written out."""
+    if type(node) is Literal:
+        return len(node.data) or 1
+    if type(node) is Chars:
+        return class_size(node)
+    if type(node) is Repeat:
+        return 1 + size(node.node, class_size) * (node.most or node.least or 1)
+    return 1 + sum([size(child, class_size) for child in children(node)])
+
+
+def longest(node: Node) -> float:
+    """A bound on the bytes in one match; infinite if there is none."""
+    if isinstance(node, Literal):
+        return len(node.data)
+    if isinstance(node, Chars):
+        return 1 if node.known_wide == () else 4
+    if isinstance(node, Backreference):
+        return inf
+    if isinstance(node, Backtracking) and node.zero_width:
+        return 0
+    lengths = [longest(child) for child in children(node)]
+    if isinstance(node, Repeat) and lengths[0]:
+        return lengths[0] * (node.most or inf)
+    return max(lengths, default=0) if isinstance(node, Alternate) else sum(lengths)
+
+
+def shortest(node: Node) -> int:
+    """No match has fewer bytes."""
+    if isinstance(node, Literal):
+        return len(node.data)
+    if isinstance(node, Chars):
+        return 1
+    if isinstance(node, Backtracking) and node.zero_width:
+        return 0
+    lengths = [shortest(child) for child in children(node)]
+    if isinstance(node, Repeat):
+        return lengths[0] * node.least
+    return min(lengths, default=1) if isinstance(node, Alternate) else sum(lengths)
+
+
+def may_be_empty(node: Node) -> bool:
+    return not shortest(node)
+
+
+def touches_line_end(tree: Node) -> bool:
+    """ripgrep's test for whether `-U` needs whole files. Anchors count."""
+    return any(
+        (isinstance(node, Literal) and b"\n" in node.data)
+        or (isinstance(node, Chars) and node.narrow & NEWLINE)
+        or (isinstance(node, Look) and node.edge in TEXT_EDGES + LINE_EDGES + CRLF_EDGES)
+        for node in descendants(tree)
+    )

@@ -1,0 +1,60 @@
+"""Who runs the command, and what its flags ask for."""
+
+from typing import Literal, NamedTuple
+
+from tgrepd_engine.ripgrep.colors import ColorSpec
+from tgrepd_protocol.search import SearchParams
+
+Mode = Literal[
+    "lines", "json", "count", "count-matches", "with-matches", "without-match", "files", "types", "generate"
+]
+
+
+class Caller(NamedTuple):
+    """The process that the user started. In the daemon `stdin` is None, as it cannot be read from there."""
+
+    cwd: str
+    env: dict[str, str]
+    tty: bool = False
+    stdin_readable: bool = False
+    stdin: int | None = None
+    # The device and inode of the regular file that standard output goes to, which is never searched.
+    output_file: tuple[int, int] | None = None
+
+
+class PatternFile(NamedTuple):
+    path: str
+
+
+class Options(SearchParams, kw_only=True):
+    """A search's parameters, plus how to print it. None leaves a choice to `run`, which knows the caller."""
+
+    mode: Mode = "lines"
+    about: Literal["help", "version"] | None = None
+    shell: str = ""
+    no_config: bool = False
+    pattern_sources: tuple[str | PatternFile, ...] = ()
+    unrestricted: int = 0
+    threads: int = 0
+    index_path: str | None = None
+    quiet: bool = False
+    stats: bool = False
+    no_messages: bool = False
+    no_ignore_messages: bool = False
+    buffering: Literal["line", "block"] | None = None
+    color: str = "auto"
+    colors: tuple[ColorSpec, ...] = ()
+    heading: bool | None = None
+    with_filename: bool | None = None
+    line_number: bool | None = None
+    column: bool | None = None
+    byte_offset: bool = False
+    vimgrep: bool = False
+    trim: bool = False
+    null: bool = False
+    max_columns: int = 0
+    max_columns_preview: bool = False
+    context_separator: bytes | None = b"--"
+    field_context_separator: bytes = b"-"
+    field_match_separator: bytes = b":"
+    path_separator: bytes = b""

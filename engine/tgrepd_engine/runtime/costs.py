@@ -1,0 +1,31 @@
+"""What work costs, as the bytes that a kernel could search in the same time. See `Job.spend`."""
+
+KIB, MIB = 1 << 10, 1 << 20
+
+# In place of a count that has no limit.
+UNLIMITED = 1 << 40
+# All that a quick job may spend: a few milliseconds.
+QUICK_ALLOWANCE = 32 * MIB
+# Work that has no small bound, such as a walk or a wait.
+UNBOUNDED = QUICK_ALLOWANCE + 1
+
+# Choosing files.
+CATALOG_ENTRY = 256
+STAT = 16 * KIB
+GLOB_MATCH = 8 * KIB
+CHANGED_PATH = 2 * MIB
+SCOPE_ARGUMENT = MIB
+
+# Reading a pattern.
+PATTERN_CHARACTER = 12 * KIB
+PATTERN_STATE = 48 * KIB
+ARM = MIB
+
+# Searching.
+BLOCK = 7 * KIB
+UNINDEXED_BYTE = 8
+OUTPUT_BYTE = 16
+# What Python does for each, where no kernel serves.
+PYTHON_FILE = 2 * MIB
+PYTHON_BYTE = 128
+PYTHON_MATCH = 16 * KIB

@@ -1,0 +1,1 @@
+"""One search, from a pattern and a snapshot to hits. Start at `pipeline.py`."""

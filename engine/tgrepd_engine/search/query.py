@@ -1,0 +1,133 @@
+"""Packs arms for the kernels, which make a plan, probes and an automaton of each."""
+
+import ctypes
+import struct
+from array import array
+from functools import lru_cache
+from itertools import accumulate
+
+from tgrepd_engine.kernels.index import layout as index_layout
+from tgrepd_engine.kernels.index.layout import FOLD
+from tgrepd_engine.kernels.pattern import layout
+from tgrepd_engine.kernels.pattern.calls import prepare_query
+from tgrepd_engine.kernels.pattern.layout import ALL_WEIGHTS
+from tgrepd_engine.pattern.arms import CONTINUATIONS, Arm, Step
+from tgrepd_engine.pattern.syntax.charsets import ASCII, NEWLINE
+from tgrepd_engine.pattern.syntax.ranges import bit_runs
+from tgrepd_engine.runtime.costs import UNLIMITED
+
+STEP = struct.Struct("<32s32s2q6B8s2x")
+ARM_BYTES = ctypes.sizeof(layout.Arm)
+CLAUSES_BYTES = ctypes.sizeof(layout.Clause) * (layout.MOST_CLAUSES + 2)
+ZERO = array("b", [0])
+MOST_ARMS_PRINTED = 20
+
+# Roughly how many of each byte ALL_WEIGHTS bytes of source hold. Only speed depends on these.
+COMMONNESS = {
+    1500: b" ",
+    500: b"et_",
+    300: b"\n\tainorsc",
+    150: b"dlpumf0,()\xd0\xd1",
+    80: b"ghvb;*-=.ETSARCI" + bytes(range(0xE3, 0xEA)),
+    45: b'xkwy/>1"DLMNOP',
+    22: b"{}#2:BFGUH3",
+    10: b"qz&[]<4568VKXW'",
+}
+WEIGHTS = [
+    next((weight for weight, members in COMMONNESS.items() if byte in members), 5) for byte in range(256)
+]
+# The bytes that folding leaves alone, and for each choice of fold the weight of all that folds below a byte.
+FOLDED = sum(1 << byte for byte in range(256) if byte & FOLD)
+WEIGHT_BELOW = {
+    0: [0, *accumulate(WEIGHTS)],
+    FOLD: [0, *accumulate(WEIGHTS[byte] + WEIGHTS[byte ^ FOLD] if byte & FOLD else 0 for byte in range(256))],
+}
+
+
+def _folded(members: int) -> int:
+    return members & FOLDED | (members & ~FOLDED) << FOLD
+
+
+def _probe(accepts: int) -> int:
+    """The one range, with case folded or not, that holds a set and the fewest other bytes; and its weight."""
+    options = []
+    for fold, members in ((0, accepts or 1), (FOLD, _folded(accepts or 1))):
+        low, high = (members & -members).bit_length() - 1, members.bit_length() - 1
+        weight = min(WEIGHT_BELOW[fold][high + 1] - WEIGHT_BELOW[fold][low], ALL_WEIGHTS)
+        options.append(weight << layout.WEIGHT_SHIFT | (high - low) << 24 | low << 16 | fold << 8)
+    return min(options)
+
+
+def _choices(step: Step) -> bytes:
+    """No gram of a plan holds a line end, since it could straddle two blocks."""
+    members = step.accepts & ASCII if step.odd else step.accepts
+    if step.optional or (step.repeats and not step.odd) or members & NEWLINE:
+        return b""
+    folded = bytes(byte for low, high in bit_runs(_folded(members)) for byte in range(low, high + 1))
+    return folded if len(folded) <= layout.WIDEST_CLAUSE else b""
+
+
+@lru_cache(maxsize=4096)
+def _packed(step: Step) -> bytes:
+    """As a `layout.Step`."""
+    sets = step.accepts.to_bytes(32, "little"), step.repeats.to_bytes(32, "little")
+    probes = _probe(step.accepts & ASCII or step.accepts), _probe(step.accepts)
+    fixed = (False, False) if step.optional else (not step.repeats & ~CONTINUATIONS, not step.repeats)
+    choices = _choices(step)
+    return STEP.pack(*sets, *probes, *fixed, step.optional, step.loose, step.odd, len(choices), choices)
+
+
+class Query:
+    """Owns the memory behind a `layout.Query`, and prints as its plan.
+
+    `row_weights` says, in 32 bits each, how many blocks of the index each signature row marks.
+    """
+
+    def __init__(
+        self,
+        arms: list[Arm],
+        row_weights: bytes,
+        *,
+        invert: bool = False,
+        enough: int | None = None,
+        before: int = 0,
+        after: int = 0,
+        skip_binary: bool = False,
+    ) -> None:
+        outlines: list[int] = []
+        steps: list[Step] = []
+        for arm in arms:
+            outlines += len(arm.steps), arm.exact, arm.gives_spans, arm.left, arm.right, arm.least_width
+            steps += arm.steps
+        self._memory = ZERO * ((ARM_BYTES + CLAUSES_BYTES) * len(arms))
+        start = self._memory.buffer_info()[0]
+        limits = (
+            UNLIMITED if enough is None else min(enough, UNLIMITED),
+            min(before, UNLIMITED),
+            min(after, UNLIMITED),
+        )
+        self.record = layout.Query(start, len(arms), invert, skip_binary, *limits)
+        prepare_query(
+            self.record,
+            bytes(outlines),
+            b"".join(map(_packed, steps)),
+            start + ARM_BYTES * len(arms),
+            row_weights,
+        )
+
+    def __str__(self) -> str:
+        arms = (layout.Arm * self.record.arm_count).from_buffer(self._memory)
+        plans = [
+            " ".join(map(_clause_text, (layout.Clause * arm.clause_count).from_address(arm.clauses))) or "ALL"
+            for arm in arms[:MOST_ARMS_PRINTED]
+        ]
+        return " OR ".join(plans + ["..."] * (len(arms) > MOST_ARMS_PRINTED)) or "NONE"
+
+
+def _clause_text(clause: layout.Clause) -> str:
+    facts = {index_layout.HAS_NON_ASCII: "non-ascii", index_layout.HAS_ODD_PARTNER: "odd-case"}
+    texts = [
+        facts.get(gram) or repr(gram.to_bytes(4, "little").rstrip(b"\0").replace(b"\x7f", b"_"))[1:]
+        for gram in clause.grams[: clause.count]
+    ]
+    return texts[0] if len(texts) == 1 else f"({'|'.join(texts)})"

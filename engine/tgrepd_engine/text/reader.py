@@ -1,0 +1,80 @@
+"""Turns a file's bytes into the text that is searched: byte-order marks and `-E`."""
+
+import codecs
+import os
+
+from tgrepd_engine.runtime.os_errors import describe
+from tgrepd_engine.text.decoding import NewDecoder, find_decoder, unicode_decoder
+
+UTF16_MARKS = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+# ripgrep looks at this much for a mark, and decodes in pieces of the second size. Both show in its
+# answers, since a NUL byte hides the lines that arrive in the same read.
+MARK_SIZE = 3
+DECODED_PIECE = 8 * 1024
+
+
+def transcode(raw: bytes) -> bytes:
+    """A whole file as ripgrep sees it by default."""
+    codec = UTF16_MARKS.get(raw[:2])
+    if codec is None:
+        return raw.removeprefix(codecs.BOM_UTF8)
+    return raw[2:].decode(codec, "replace").removeprefix("\ufeff").encode()
+
+
+def keeps_ascii(label: str) -> bool:
+    """Whether a file of ASCII alone reads the same in this encoding."""
+    sample = b"\x1b$B" + bytes(range(128))
+    new_decoder = find_decoder(label)
+    return new_decoder is None or new_decoder().decode(sample, True) == sample.decode()
+
+
+class ReadFailed(Exception):
+    """Unlike a bare OSError, this cannot have come from a sink."""
+
+
+def _read(descriptor: int, size: int) -> bytes:
+    try:
+        return os.read(descriptor, size)
+    except OSError as error:
+        raise ReadFailed(describe(error)) from error
+
+
+class TextReader:
+    """Reads a descriptor as UTF-8, in the pieces that ripgrep would get."""
+
+    __slots__ = ("_at_start", "_decoder", "_descriptor", "_ready", "has_mark")
+
+    def __init__(self, descriptor: int, new_decoder: NewDecoder | None, *, use_mark: bool) -> None:
+        head = _read(descriptor, MARK_SIZE)
+        while 0 < len(head) < MARK_SIZE and (more := _read(descriptor, MARK_SIZE - len(head))):
+            head += more
+        self._descriptor = descriptor
+        self._decoder = new_decoder() if new_decoder else None
+        self._at_start = True
+        self.has_mark = use_mark and (head == codecs.BOM_UTF8 or head[:2] in UTF16_MARKS)
+        if self.has_mark and head == codecs.BOM_UTF8:
+            head = b""
+        elif self.has_mark:
+            self._decoder = unicode_decoder(UTF16_MARKS[head[:2]])
+            head = head[2:]
+        self._ready = self._decode(head) if head and self._decoder else head
+
+    def read(self, size: int) -> bytes:
+        """At most `size` bytes, and none only at the end. Waits for no more than it must."""
+        while not self._ready:
+            if self._decoder is None:
+                return _read(self._descriptor, size)
+            raw = _read(self._descriptor, DECODED_PIECE)
+            self._ready = self._decode(raw)
+            if not raw:
+                break
+        piece, self._ready = self._ready[:size], self._ready[size:]
+        return piece
+
+    def _decode(self, raw: bytes) -> bytes:
+        assert self._decoder is not None
+        text = self._decoder.decode(raw, final=not raw)
+        if text and self._at_start:
+            self._at_start = False
+            text = text.removeprefix("\ufeff")
+        return text.encode()
