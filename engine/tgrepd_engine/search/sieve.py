@@ -8,7 +8,6 @@ from itertools import chain
 import numpy as np
 
 from tgrepd_engine.kernels.index import layout
-from tgrepd_engine.kernels.index.calls import find_candidates
 from tgrepd_engine.kernels.scratch import Scratch
 from tgrepd_engine.kernels.search import layout as search_layout
 from tgrepd_engine.kernels.search.calls import sift, widen
@@ -23,14 +22,10 @@ from tgrepd_engine.search.query import Query
 from tgrepd_engine.search.sink import Need, Sink
 from tgrepd_engine.workspace.snapshot import Listed, Request, with_slash
 from tgrepd_engine.workspace.table import NO_INDEX, FileSet
-from tgrepd_platform.memory import address, allocate
 from tgrepd_protocol.search import SearchParams
 
 UNIT = np.dtype(layout.Unit)
 UNIT_BYTES = UNIT.itemsize
-# A few milliseconds of work each.
-QUICK_UNITS = 2000 * CORES
-QUICK_BYTES = 1 << 20
 QUICK_ARMS = 16
 # A task is long enough to repay handing it to a thread, and short enough to share out evenly.
 TASK_UNITS = range(100, 768)
@@ -109,8 +104,6 @@ class Sieve:
         count = len(positions)
         self._files += part.count
         self._job.candidates += count
-        if count > QUICK_UNITS:
-            self._job.spend(costs.UNBOUNDED)
         size = min(max(count // (3 * CORES) + 1, TASK_UNITS.start), TASK_UNITS.stop)
         first, low = 0, part.low
         for at in range(size, count - size + 1, size):
@@ -123,35 +116,15 @@ class Sieve:
 
     def _candidates(self, span: FileSet) -> memoryview:
         """The span's candidate blocks and its files that must be read, in order, as `layout.Unit`s."""
-        table, index = span.table, span.table.index
         beyond_index = layout.HAS_LATE_NUL if self._matcher.multiline else 0
         if span.explicit or not self._skip_binary:
             beyond_index = layout.HAS_NUL | layout.HAS_BOM * self._decodes
-        unserved = span.unserved(beyond_index)
-        scope = table.segments_address, len(index.segments), span.low, span.high, span.selected
-        find = partial(find_candidates, self._query.record, *scope)
-        with Scratch.borrow() as scratch:
-            target = scratch.spare(UNIT_BYTES * QUICK_UNITS + 68 * 8 * index.longest_row)
-            work = target + UNIT_BYTES * QUICK_UNITS
-            if (count := find(work, target, QUICK_UNITS)) <= QUICK_UNITS:
-                units = memoryview(scratch.spared(target, UNIT_BYTES * max(count, ~count)))
-            else:
-                # Copying so many would hold up every other thread.
-                self._job.spend(costs.UNBOUNDED)
-                many = allocate(UNIT_BYTES * index.block_count)
-                count = find(work, address(many), index.block_count)
-                units = many.data[: UNIT_BYTES * max(count, ~count)]
-        if count >= 0 and not unserved:
-            return units
-        positions = np.frombuffer(unserved, np.int32)
-        if unserved and (table.sizes is None or table.sizes[positions].sum() > QUICK_BYTES):
-            self._job.spend(costs.UNBOUNDED)
-        self._scanned += len(positions)
-        whole = np.zeros(len(positions), UNIT)
-        whole["position"], whole["groups"] = positions, -1
-        whole["segment"] = layout.FOR_SEARCHER if self._many_arms else layout.READ_WHOLE
-        merged = np.concatenate([np.frombuffer(units, np.uint8), whole.view(np.uint8)]).view(UNIT)
-        return merged.take(merged["position"].argsort(kind="stable")).view(np.uint8).data
+        units = span.units(self._query.record, beyond_index, self._job)
+        self._scanned += (unindexed := span.unindexed_count(beyond_index))
+        if unindexed and self._many_arms:
+            segments = np.frombuffer(units, UNIT)["segment"]
+            segments[segments == layout.READ_WHOLE] = layout.FOR_SEARCHER
+        return units
 
     def _lines_to_keep(self, need: Need) -> int:
         """Past so many matching lines, the sink wants only their number."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import compress
 
 import numpy as np
@@ -10,13 +11,21 @@ from tgrepd_engine.index.segment import DOCUMENT, Segment
 from tgrepd_engine.kernels.files.calls import list_unserved
 from tgrepd_engine.kernels.files.names import Names
 from tgrepd_engine.kernels.index import layout
+from tgrepd_engine.kernels.index.calls import find_candidates
+from tgrepd_engine.kernels.pattern.layout import Query
 from tgrepd_engine.kernels.scratch import Scratch
+from tgrepd_engine.runtime import costs
+from tgrepd_engine.runtime.job import Job
 from tgrepd_engine.runtime.lasting import lasting_property
-from tgrepd_platform.memory import Array, address
+from tgrepd_engine.runtime.threads import CORES
+from tgrepd_platform.memory import Array, address, allocate
 
 # In place of a document's number: the file waits to be indexed, or cannot be.
 PENDING = -1
 UNINDEXABLE = -2
+UNIT = np.dtype(layout.Unit)
+# So many candidates are listed in a thread's scratch. More get memory of their own.
+FEW_UNITS = 2000 * CORES
 
 
 class Index:
@@ -107,7 +116,7 @@ class FileSet:
     ) -> None:
         self.table, self.low, self.high, self.selected = table, low, low + len(selected), selected
         self.count, self.prefix, self.cut, self.explicit = count, prefix, cut, explicit
-        self._unserved: dict[int, bytes] = {}
+        self._unindexed_by_flags: dict[int, bytes] = {}
 
     @classmethod
     def of(
@@ -135,15 +144,54 @@ class FileSet:
     def shown_at(self, position: int) -> bytes:
         return self.prefix + self.table.names[position][self.cut :]
 
-    def unserved(self, flags: int) -> bytes:
+    def units(self, query: Query, beyond_flags: int, job: Job) -> memoryview:
+        """What a query must look at, as `layout.Unit`s in file order and, within a file, in block order.
+
+        A file that has no document, or whose document has one of `beyond_flags`, is one READ_WHOLE unit.
+        The job is charged for searching them all.
+        """
+        table, index = self.table, self.table.index
+        scope = table.segments_address, len(index.segments), self.low, self.high, self.selected
+        find = partial(find_candidates, query, *scope)
+        with Scratch.borrow() as scratch:
+            target = scratch.spare(UNIT.itemsize * FEW_UNITS + 68 * 8 * index.longest_row)
+            work = target + UNIT.itemsize * FEW_UNITS
+            if (count := find(work, target, FEW_UNITS)) <= FEW_UNITS:
+                job.spend(max(count, ~count) * costs.BLOCK * 2 // CORES)
+                units = memoryview(scratch.spared(target, UNIT.itemsize * max(count, ~count)))
+            else:
+                # Copying so many would hold up every other thread.
+                job.spend(costs.UNBOUNDED)
+                many = allocate(UNIT.itemsize * index.block_count)
+                count = find(work, address(many), index.block_count)
+                units = many.data[: UNIT.itemsize * max(count, ~count)]
+        unindexed = self._unindexed(beyond_flags)
+        if count >= 0 and not unindexed:
+            return units
+        positions = np.frombuffer(unindexed, np.int32)
+        if unindexed:
+            sizes = table.sizes
+            job.spend(
+                costs.UNBOUNDED if sizes is None else int(sizes[positions].sum()) * costs.UNINDEXED_BYTE
+            )
+        whole = np.zeros(len(positions), UNIT)
+        whole["position"], whole["segment"], whole["groups"] = positions, layout.READ_WHOLE, -1
+        merged = np.concatenate([np.frombuffer(units, np.uint8), whole.view(np.uint8)]).view(UNIT)
+        return merged.take(merged["position"].argsort(kind="stable")).view(np.uint8).data
+
+    def unindexed_count(self, beyond_flags: int) -> int:
+        """How many of the `units` are READ_WHOLE."""
+        return len(self._unindexed(beyond_flags)) // 4
+
+    def _unindexed(self, flags: int) -> bytes:
         """The files that are not indexed, or whose documents have one of `flags`, in 32 bits each."""
-        if flags not in self._unserved:
+        if flags not in self._unindexed_by_flags:
             documents = self.table.documents_address, flags and self.table.index.flags_address, flags
             with Scratch.borrow() as scratch:
                 target = scratch.spare(4 * self.count)
                 count = list_unserved(*documents, self.low, self.high, self.selected, target)
-                self._unserved[flags] = scratch.spared(target, 4 * count)
-        return self._unserved[flags]
+                self._unindexed_by_flags[flags] = scratch.spared(target, 4 * count)
+        return self._unindexed_by_flags[flags]
 
     @lasting_property
     def sizes(self) -> Array:
