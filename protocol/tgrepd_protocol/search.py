@@ -31,6 +31,10 @@ class Scope(Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields=True
     glob: Annotated[tuple[str, ...], Meta(description="-g")] = ()
     iglob: Annotated[tuple[str, ...], Meta(description="--iglob")] = ()
     glob_case_insensitive: bool = False
+    include: Annotated[
+        tuple[str, ...],
+        Meta(description="Globs like -g that only narrow: they add no hidden or ignored file"),
+    ] = ()
     deny: Annotated[
         tuple[str, ...], Meta(description="Globs, relative to the root, of files that are never read")
     ] = ()

@@ -27,11 +27,10 @@ class Filters:
 
     def __init__(self, scope: Scope) -> None:
         self.hidden = scope.hidden
-        # A glob is an ignore rule turned round.
-        self.globs = tuple(
-            rule._replace(verdict=-rule.verdict)
-            for rule in parse_rules(scope.glob, scope.glob_case_insensitive) + parse_rules(scope.iglob, True)
-        )
+        # A glob is an ignore rule turned round. What `include` matches is left to the other rules.
+        narrowing = [r._replace(verdict=min(-r.verdict, NO_VERDICT)) for r in parse_rules(scope.include)]
+        overriding = parse_rules(scope.glob, scope.glob_case_insensitive) + parse_rules(scope.iglob, True)
+        self.globs = (*narrowing, *(rule._replace(verdict=-rule.verdict) for rule in overriding))
         self.types = type_rules(scope)
         self.deny = parse_rules(scope.deny)
         self.unmatched_by_glob = self._unmatched(self.globs)
@@ -39,7 +38,7 @@ class Filters:
 
     @staticmethod
     def _unmatched(rules: tuple[Rule, ...]) -> int:
-        return IGNORE if rules and any(rule.verdict == INCLUDE for rule in rules) else NO_VERDICT
+        return IGNORE if rules and any(rule.verdict != IGNORE for rule in rules) else NO_VERDICT
 
     def admit(self, listing: Listing, typed: Typed, by_ignore: dict[int, int]) -> list[int]:
         """The positions in a listing that pass."""
