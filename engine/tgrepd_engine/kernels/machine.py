@@ -134,6 +134,12 @@ def _prefetch_line(builder: Any, address: Any) -> Any:
     return address
 
 
+@_operation(types.int64, 2)
+def call_back(builder: Any, function: Any, argument: Any) -> Any:
+    """Call the C function at an address, which takes and returns a 64-bit integer."""
+    return builder.call(builder.inttoptr(function, ir.FunctionType(WORD, [WORD]).as_pointer()), [argument])
+
+
 def writer(text: bytes) -> Any:
     """A kernel-side function that puts `text` at an address, and returns where it ends."""
     constant = ir.VectorType(BYTE, len(text))(list(text))

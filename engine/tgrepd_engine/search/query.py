@@ -11,10 +11,15 @@ from tgrepd_engine.kernels.index.layout import FOLD
 from tgrepd_engine.kernels.pattern import layout
 from tgrepd_engine.kernels.pattern.calls import prepare_query
 from tgrepd_engine.kernels.pattern.layout import ALL_WEIGHTS
-from tgrepd_engine.pattern.arms import CONTINUATIONS, Arm, Step
+from tgrepd_engine.pattern.arms import CONTINUATIONS, EVERY_LINE, NON_ASCII, Arm, Step, arms_of
+from tgrepd_engine.pattern.engines.matcher import Matcher
 from tgrepd_engine.pattern.syntax.charsets import ASCII, NEWLINE
 from tgrepd_engine.pattern.syntax.ranges import bit_runs
+from tgrepd_engine.runtime import costs
 from tgrepd_engine.runtime.costs import UNLIMITED
+from tgrepd_engine.runtime.job import Job
+from tgrepd_engine.search.matching import Matching, Pattern
+from tgrepd_protocol.search import SearchParams
 
 STEP = struct.Struct("<32s32s2q6B8s2x")
 ARM_BYTES = ctypes.sizeof(layout.Arm)
@@ -77,11 +82,30 @@ def _packed(step: Step) -> bytes:
     return STEP.pack(*sets, *probes, *fixed, step.optional, step.loose, step.odd, len(choices), choices)
 
 
+def compile_query(matcher: Matcher, params: SearchParams, row_weights: bytes, job: Job) -> "Query":
+    """Where lines cannot be judged alone, the query only says which files the searcher must read."""
+    decodes = params.encoding != "auto"
+    only_chooses_files = matcher.multiline or decodes
+    arms = arms_of(matcher.tree, multiline=matcher.multiline, crlf=params.crlf, look_up=not job.quick)
+    job.spend(costs.ARM * len(arms))
+    if decodes:
+        # Decoding leaves ASCII files as they are, and any other is a candidate.
+        arms.append(Arm([NON_ASCII], True))
+    if only_chooses_files and params.invert_match:
+        arms = [Arm(EVERY_LINE, True)]
+    query = Query(arms, row_weights, invert=params.invert_match and not only_chooses_files)
+    query.record.only_chooses_files, query.record.crlf = only_chooses_files, params.crlf
+    query.pattern = Pattern(matcher, params, job)
+    return query
+
+
 class Query:
     """Owns the memory behind a `layout.Query`, and prints as its plan.
 
     `row_weights` says, in 32 bits each, how many blocks of the index each signature row marks.
     """
+
+    pattern: Pattern
 
     def __init__(
         self,
@@ -114,6 +138,10 @@ class Query:
             start + ARM_BYTES * len(arms),
             row_weights,
         )
+
+    def matching(self) -> Matching:
+        """`with query.matching() as matching:` lends one thread the record that the kernels match with."""
+        return Matching.borrow(self.record, self.pattern)
 
     def __str__(self) -> str:
         arms = (layout.Arm * self.record.arm_count).from_buffer(self._memory)

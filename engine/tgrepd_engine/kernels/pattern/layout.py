@@ -12,6 +12,15 @@ MOST_CLAUSES = 24
 # A probe's weight, which is how many of ALL_WEIGHTS bytes of source pass it, lies this far above the probe.
 WEIGHT_SHIFT = 40
 ALL_WEIGHTS = 10_000
+# A unit's `groups` has a bit for each of so many arms. More arms share those bits.
+ARM_GROUPS = 64
+
+# In place of an answer: the callback raised, or the file needs the line-by-line searcher.
+STOPPED = -1
+ONLY_SEARCHER = -2
+
+# What a kernel may ask of Python. See `search.matching`.
+POLL, MARK_LINES, FIND_SPANS, REPLACE = range(4)
 
 
 @record
@@ -106,3 +115,27 @@ class Query(Structure):
     loose: int = 0
     gives_spans: int = 0
     starters: Annotated[Sequence[int], array_of(c_int64, 256)] = ()
+    only_chooses_files: int = 0
+    crlf: int = 0
+
+
+@record
+class Matching(Structure):
+    """One thread's means of matching a query.
+
+    Kernels add what they do to `work`, in the units of `runtime.costs`, and poll when it passes `patience`.
+    The fields from `text` to `room` are the arguments of the question that `callback` is being asked.
+    `line_serial` changes whenever the text may have.
+    """
+
+    query: Address = 0
+    callback: Address = 0
+    work: int = 0
+    patience: int = 0
+    line_serial: int = 0
+    text: Address = 0
+    length: int = 0
+    start: int = 0
+    end: int = 0
+    target: Address = 0
+    room: int = 0
