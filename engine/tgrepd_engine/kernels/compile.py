@@ -1,63 +1,122 @@
-"""Compiles every entry point into one object file: `python -m tgrepd_engine.kernels.compile TARGET`."""
+"""The process that `loader` starts to turn subjects' entry points into objects.
 
-import fcntl
+Its arguments are `SUBJECT=DIGEST`, and its output is a marshalled dictionary from subject to code.
+"""
+
+import gc
+import marshal
 import os
-import pkgutil
 import sys
 from importlib import import_module
+from typing import Any
 
 import llvmlite.binding as llvm
-import numba
 
-from tgrepd_engine import kernels
+from tgrepd_engine.kernels import sources
 from tgrepd_engine.kernels.boundary import ARITIES
-from tgrepd_engine.kernels.loader import declare_library_functions, target_machine
-from tgrepd_engine.kernels.machine import ENTRY_POINTS, OPTIONS
+from tgrepd_engine.kernels.target import declare_library_functions, target_machine
+
+# Numba takes the GIL only to raise, which no kernel does. Given this, the optimiser drops all that follows.
+_NO_RAISING = """
+declare void @llvm.trap()
+define void @numba_gil_ensure(ptr %state) {
+  call void @llvm.trap()
+  unreachable
+}
+"""
+# The second round works on what the first has inlined.
+OPTIMISER_ROUNDS = 2
 
 
-def _import_kernels() -> None:
-    """Importing them lists every entry point, and every declaration of one."""
-    for module in pkgutil.walk_packages(kernels.__path__, f"{kernels.__name__}."):
-        import_module(module.name)
+def start_numba() -> None:
+    """Import it with none of the caller's settings, and have it stop at unoptimised LLVM code."""
+    for name in [name for name in os.environ if name.startswith("NUMBA_")]:
+        del os.environ[name]
+    # It reads a settings file from the working directory, which may be a stranger's checkout.
+    os.chdir(sources.HERE)
+    from numba.core.codegen import JITCodeLibrary, JITCPUCodegen
+
+    def skip(*_: object) -> None: ...
+
+    # Left alone, it optimises and assembles each function again for every caller, and none of that is run.
+    JITCodeLibrary._optimize_functions = lambda library, module: setattr(
+        module, "data_layout", library.codegen._data_layout
+    )
+    JITCodeLibrary._optimize_final_module = JITCodeLibrary._finalize_specific = JITCPUCodegen.set_env = skip
+    JITCodeLibrary.get_pointer_to_function = lambda library, name: library._ensure_finalized() or 0
+
+
+def entry_points() -> list[Any]:
+    """Those of every subject, checked against their declarations."""
+    from tgrepd_engine.kernels.machine import ENTRY_POINTS
+
+    for subject, modules in sources.entry_modules().items():
+        for module in (f"{sources.PACKAGE}.{subject}.calls", *modules):
+            import_module(module)
     written = {function.__name__: function.__code__.co_argcount for function in ENTRY_POINTS}
     if differing := written.items() ^ ARITIES.items():
         raise TypeError(f"kernels and their declarations differ: {sorted(differing)}")
+    return ENTRY_POINTS
 
 
-def object_code() -> bytes:
-    _import_kernels()
-    declare_library_functions()
+def translate(subject: str) -> Any:
+    """An LLVM module that exports a subject's entry points, and nothing else."""
+    import numba
+
+    from tgrepd_engine.kernels.machine import OPTIONS
+
+    functions = [each for each in entry_points() if each.__module__ in sources.entry_modules()[subject]]
     whole = llvm.parse_assembly("")
-    for function in ENTRY_POINTS:
+    for function in functions:
         signature = numba.int64(*[numba.int64] * function.__code__.co_argcount)
         compiled = numba.cfunc(signature, **OPTIONS)(function)
         module = llvm.parse_assembly(compiled.inspect_llvm())
-        for value in (*module.functions, *module.global_variables):
-            if value.name == compiled.native_name:
-                value.name = function.__name__
-            elif not value.is_declaration:
-                # Once these are private, the optimiser drops Numba's unreachable error handling.
-                value.linkage = "internal"
+        module.get_function(compiled.native_name).name = function.__name__
         whole.link_in(module)
-    machine = target_machine()
-    passes = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=3))
-    passes.getModulePassManager().run(whole, passes)
-    code: bytes = machine.emit_object(whole)
+    whole.link_in(llvm.parse_assembly(_NO_RAISING))
+    exported = {function.__name__ for function in functions}
+    for value in (*whole.functions, *whole.global_variables):
+        if not value.is_declaration and value.name not in exported:
+            value.linkage = "internal"
+    return whole
+
+
+def optimise(module: Any, machine: Any) -> None:
+    for _ in range(OPTIMISER_ROUNDS):
+        passes = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=3))
+        passes.getModulePassManager().run(module, passes)
+
+
+def called_functions(module: Any) -> set[str]:
+    """What an optimised module needs from libraries."""
+    return {
+        each.name for each in module.functions if each.is_declaration and not each.name.startswith("llvm.")
+    }
+
+
+def object_code(subject: str) -> bytes:
+    module, machine = translate(subject), target_machine()
+    optimise(module, machine)
+    # Loading would not say so: it would crash.
+    for name in called_functions(module):
+        if name.startswith(("numba_", "NRT_")) or not llvm.address_of_symbol(name):
+            raise LookupError(f"the kernels of {subject} call {name}, which is in none of their libraries")
+    code: bytes = machine.emit_object(module)
     return code
 
 
-def main(target: str) -> None:
-    """Of several processes that start at once, one compiles and the others wait for it."""
-    directory = os.open(os.path.dirname(target), os.O_RDONLY)
-    fcntl.flock(directory, fcntl.LOCK_EX)
-    if not os.path.exists(target):
-        code = object_code()
-        with open(target + ".new", "wb") as file:
-            file.write(code)
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(target + ".new", target)
+def main(arguments: list[str]) -> None:
+    # This process is short-lived, and nearly all that it makes stays in use.
+    gc.disable()
+    start_numba()
+    declare_library_functions()
+    wanted = dict(argument.split("=") for argument in arguments)
+    if not wanted.items() <= sources.digests().items():
+        sys.exit("tgrepd's files have changed since this process started")
+    marshal.dump({subject: object_code(subject) for subject in wanted}, sys.stdout.buffer)
+    sys.stdout.flush()
+    os._exit(0)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(sys.argv[1:])

@@ -1,103 +1,128 @@
 """Compiles the kernels once for each machine, and loads them.
 
-Numba costs most of a second and 70 MB even with its cache, so it runs only in a subprocess that writes an
-object file. Loading that needs just llvmlite, and a call through ctypes releases the GIL.
+Numba costs most of a second and 70 MB even with its cache, so it runs only in subprocesses, which make one
+object for each subject. Loading those needs just llvmlite, and a call through ctypes releases the GIL.
 """
 
-import ctypes
-import glob
-import os
+import marshal
 import sys
 import threading
-from functools import cache
+from contextlib import ExitStack, nullcontext, suppress
 from typing import Any
 
-import llvmlite
-import llvmlite.binding as llvm
-import xxhash
-
+from tgrepd_engine.kernels.objects import POLL_SECONDS, PREFIX, shelves
+from tgrepd_engine.kernels.sources import digests
 from tgrepd_engine.runtime.job import Job
+from tgrepd_engine.runtime.threads import CORES
 from tgrepd_protocol.errors import TgrepdError
 
-HERE = os.path.dirname(__file__)
+# Each subject's code, once checked. What then becomes of its file no longer matters.
+_objects: dict[str, bytes] = {}
 _loading = threading.Lock()
 # At most one, for good: its code is unmapped when it is freed.
 _loaded: list[Any] = []
 
 
-def target_machine() -> Any:
-    llvm.initialize_native_target()
-    llvm.initialize_native_asmprinter()
-    target = llvm.Target.from_triple(llvm.get_process_triple())
-    return target.create_target_machine(
-        cpu=llvm.get_host_cpu_name(),
-        features=llvm.get_host_cpu_features().flatten(),
-        opt=3,
-        reloc="static" if target.name.startswith("x86") else "default",
-        jit=True,
-    )
+def _stem(subject: str) -> str:
+    return f"{PREFIX}{subject}-{digests()[subject]}"
 
 
-def declare_library_functions() -> None:
-    from lz4.block import _block
+def _object_names() -> dict[str, str]:
+    from tgrepd_engine.kernels.target import host_digest
 
-    llvm.load_library_permanently(_block.__file__)
-    if sys.platform == "darwin" and os.uname().machine == "x86_64":
-        for name in ("fstat", "fstatat"):
-            llvm.add_symbol(name, ctypes.cast(ctypes.CDLL(None)[name + "$INODE64"], ctypes.c_void_p).value)
+    host = host_digest()
+    return {subject: f"{_stem(subject)}-{host}.o" for subject in digests()}
 
 
-@cache
-def _object_path() -> str:
-    """Beside the package's bytecode, or in the user's cache where the package is read-only."""
-    digest = xxhash.xxh3_64(f"{llvmlite.__version__} {llvm.get_host_cpu_features().flatten()}".encode())
-    for source in sorted(glob.glob("**/*.py", root_dir=HERE, recursive=True)):
-        with open(os.path.join(HERE, source), "rb") as file:
-            digest.update(file.read())
-    name = f"kernels-{digest.hexdigest()}.o"
-    beside = os.path.join(HERE, "__pycache__", name)
-    if os.access(HERE, os.W_OK) or os.path.exists(beside):
-        return beside
-    return os.path.join(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "tgrepd", name)
+def _missing() -> list[str]:
+    return [subject for subject in digests() if subject not in _objects]
+
+
+def _read_objects() -> None:
+    names = _object_names()
+    for shelf in shelves():
+        for subject in _missing():
+            if code := shelf.read(names[subject]):
+                _objects[subject] = code
 
 
 def are_compiled() -> bool:
-    return os.path.exists(_object_path())
+    """Whether kernels can be called at once."""
+    if missing := _missing():
+        # Only llvmlite can name this processor, and it is slow to import: first see if there is any hope.
+        stems = {name.rpartition("-")[0] for shelf in shelves() for name in shelf.names()}
+        if stems.issuperset(map(_stem, missing)):
+            _read_objects()
+    return not _missing()
 
 
 def compile_kernels(job: Job | None = None) -> None:
-    """Do nothing if they are compiled already."""
+    """Compile those that are missing or unsound. If they cannot be saved, they serve this process alone."""
     if are_compiled():
         return
-    import subprocess
-    from contextlib import suppress
+    job = job or Job()
+    shelf = next((shelf for shelf in shelves() if shelf.make_writable()), None)
+    with shelf.locked(job) if shelf else nullcontext():
+        _read_objects()
+        compiled = _run_compilers(_missing(), job)
+        _objects.update(compiled)
+        if shelf:
+            names = _object_names()
+            # A full disk costs the next process a compilation, and no more.
+            with suppress(OSError):
+                shelf.prune(names.values())
+                for subject, code in compiled.items():
+                    shelf.write(names[subject], code)
 
-    os.makedirs(os.path.dirname(_object_path()), exist_ok=True)
+
+def _run_compilers(subjects: list[str], job: Job) -> dict[str, bytes]:
+    from subprocess import DEVNULL, PIPE, Popen, TimeoutExpired
+
+    # Searches scan meanwhile, on the other half.
+    count = min(len(subjects), max(1, CORES // 2))
     # -P keeps the working directory, which may be a stranger's checkout, off the import path.
-    command = [sys.executable, "-P", "-m", "tgrepd_engine.kernels.compile", _object_path()]
-    with subprocess.Popen(
-        command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
-    ) as child:
-        try:
+    command = [sys.executable, "-P", "-m", "tgrepd_engine.kernels.compile"]
+    compiled: dict[str, bytes] = {}
+    with ExitStack() as stack:
+        children = []
+        for first in range(count):
+            wanted = [f"{subject}={digests()[subject]}" for subject in subjects[first::count]]
+            children.append(
+                stack.enter_context(Popen(command + wanted, stdin=DEVNULL, stdout=PIPE, stderr=PIPE))
+            )
+            stack.callback(children[-1].kill)
+        for child in children:
             while child.returncode is None:
-                if job:
-                    job.check()
-                with suppress(subprocess.TimeoutExpired):
-                    complaint = child.communicate(timeout=0.05)[1]
-        finally:
-            child.kill()
-    if child.returncode:
-        raise TgrepdError(f"the kernels did not compile: {complaint.decode(errors='replace')[-4000:]}")
+                job.check()
+                with suppress(TimeoutExpired):
+                    output, complaint = child.communicate(timeout=POLL_SECONDS)
+            if child.returncode:
+                cause = complaint.decode(errors="replace")[-4000:] or f"exit code {child.returncode}"
+                raise TgrepdError(f"the kernels did not compile: {cause}")
+            compiled.update(marshal.loads(output))
+    return compiled
 
 
 def address_of(name: str) -> int:
     """Where an entry point's machine code is. The first call loads it all."""
     with _loading:
         if not _loaded:
-            declare_library_functions()
-            engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine())
-            engine.add_object_file(_object_path())
-            engine.finalize_object()
-            _loaded.append(engine)
+            compile_kernels()
+            _loaded.append(_link())
         found: int = _loaded[0].get_function_address(name)
+    if not found:
+        raise TgrepdError(f"no kernel is named {name}")
     return found
+
+
+def _link() -> Any:
+    import llvmlite.binding as llvm
+
+    from tgrepd_engine.kernels.target import declare_library_functions, target_machine
+
+    declare_library_functions()
+    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine())
+    for code in _objects.values():
+        engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+    engine.finalize_object()
+    return engine
