@@ -164,7 +164,10 @@ def test_a_fault_degrades_one_search_only(index, server, provider, fault):
 @both
 @pytest.mark.parametrize(
     ("status", "cause"),
-    [(400, "embedding model"), (401, "API key"), (403, "denied"), (404, "model"), (429, "rate"), (500, "")],
+    [
+        *[(status, "embedding model") for status in (400, 500, 501)],
+        *[(401, "API key"), (403, "denied"), (404, "model"), (429, "rate"), (503, "no vectors")],
+    ],
 )
 def test_an_error_status_is_explained_without_its_body(index, server, provider, status, cause):
     message = f"Incorrect API key provided: {KEY}"
@@ -175,6 +178,16 @@ def test_an_error_status_is_explained_without_its_body(index, server, provider, 
     assert_degraded(result, f"embeddings from {provider} failed: HTTP {status}")
     assert cause in result.reason
     assert len(server.requests) == 1  # no retry, and no pull of a missing model
+
+
+def test_an_index_of_zero_may_be_left_out(index, server):
+    def as_gemini(request):
+        reply = behave(request)
+        del next(row for row in reply.body["data"] if row["index"] == 0)["index"]
+        return reply
+
+    server.respond = as_gemini
+    assert_hybrid(index.search(QUERY, embeddings=server.settings("openai")))
 
 
 def test_openai_rows_with_a_repeated_index(index, server):

@@ -33,6 +33,9 @@ _STATUS_CAUSES = {
     403: "access to the model is denied",
     404: "no such model, or a wrong base URL",
     429: "a rate limit or quota is used up",
+    # Ollama's answers for a model that only generates text.
+    500: "it failed; is this an embedding model?",
+    501: "it cannot do that; is this an embedding model?",
 }
 
 
@@ -45,8 +48,8 @@ class _OllamaAnswer(msgspec.Struct):
 
 
 class _OpenAIRow(msgspec.Struct):
-    index: int
     embedding: list[float]
+    index: int = 0  # Gemini leaves out a zero
 
 
 class _OpenAIAnswer(msgspec.Struct):
