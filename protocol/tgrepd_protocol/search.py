@@ -81,6 +81,7 @@ class SearchParams(Scope, kw_only=True):
     multiline: Annotated[bool, Meta(description="-U")] = False
     multiline_dotall: bool = False
     crlf: bool = False
+    null_data: Annotated[bool, Meta(description="A NUL ends each line, in place of a line feed")] = False
     no_unicode: bool = False
     engine: Literal["default", "pcre2", "auto"] = "default"
     text: Annotated[bool, Meta(description="-a")] = False

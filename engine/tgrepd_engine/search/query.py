@@ -85,8 +85,9 @@ def _packed(step: Step) -> bytes:
 def compile_query(matcher: Matcher, params: SearchParams, row_weights: bytes, job: Job) -> "Query":
     """Where lines cannot be judged alone, the query only says which files the searcher must read."""
     decodes = params.encoding != "auto"
-    only_chooses_files = matcher.multiline or decodes
-    arms = arms_of(matcher.tree, multiline=matcher.multiline, crlf=params.crlf, look_up=not job.quick)
+    crosses_lines = matcher.multiline or params.null_data
+    only_chooses_files = crosses_lines or decodes
+    arms = arms_of(matcher.tree, multiline=crosses_lines, crlf=params.crlf, look_up=not job.quick)
     job.spend(costs.ARM * len(arms))
     if decodes:
         # Decoding leaves ASCII files as they are, and any other is a candidate.

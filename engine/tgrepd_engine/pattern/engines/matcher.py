@@ -9,7 +9,7 @@ from tgrepd_engine.pattern.engines.template import expand, parse_template
 from tgrepd_engine.pattern.engines.tracer import Slots, Tracer
 from tgrepd_engine.pattern.engines.word_set import WordSet, as_word_set
 from tgrepd_engine.pattern.syntax import dialect, measure
-from tgrepd_engine.pattern.syntax.tree import Alternate, Literal, Look, Node, descendants
+from tgrepd_engine.pattern.syntax.tree import Alternate, Edge, Literal, Node
 from tgrepd_engine.runtime import costs
 from tgrepd_engine.runtime.job import Job
 from tgrepd_engine.text.lines import Span, each_line
@@ -52,7 +52,11 @@ class Matcher:
 
     def __init__(self, parsed: dialect.Parsed, params: SearchParams) -> None:
         self.tree: Node = parsed.tree
-        self.multiline = params.multiline and (parsed.is_pcre2 or measure.touches_line_end(parsed.tree))
+        self.is_pcre2 = parsed.is_pcre2
+        self.multiline = params.multiline and (
+            parsed.is_pcre2 or measure.touches_line_end(parsed.tree, params.null_data)
+        )
+        self._null_data = params.null_data
         self._names = parsed.names
         self._crlf = params.crlf
         self._tracer: Tracer | None = None
@@ -60,8 +64,7 @@ class Matcher:
     @cached_property
     def isolates_lines(self) -> bool:
         """Whether ripgrep tries each line as a text of its own, rather than search a whole buffer."""
-        looks = (node for node in descendants(self.tree) if isinstance(node, Look))
-        return any(look.edge in measure.TEXT_EDGES for look in looks)
+        return self._null_data or measure.has_look(self.tree, measure.TEXT_EDGES)
 
     def find(self, text: bytes, start: int, end: int, job: Job, floor: int = 0) -> Span | None:
         """The leftmost match, and of those the one that the pattern prefers.
@@ -72,11 +75,28 @@ class Matcher:
 
     def matching_lines(self, text: bytes, start: int, end: int, job: Job) -> Iterator[Span]:
         """Each matching line, with its line end. `start` and `end` lie on line boundaries."""
+        if self._null_data:
+            yield from self._matching_records(text, start, end, job)
+            return
         for first, last in self.matching_runs(text, start, end, job):
             yield from each_line(text, first, last)
 
+    def _matching_records(self, text: bytes, start: int, end: int, job: Job) -> Iterator[Span]:
+        """Lines that end in NUL. Each is a text of its own, in which `^` and `$` still see line feeds."""
+        may_skip = not (self.is_pcre2 or measure.has_look(self.tree, tuple(Edge)))
+        while start < end:
+            job.check()
+            if may_skip:
+                found = self.find(text, start, end, job)
+                if not found or (start := text.rfind(0, start, found[0]) + 1 or start) == end:
+                    return
+            stop = text.find(0, start, end) + 1 or end
+            if may_skip or self.find(text, start, stop - (text[stop - 1] == 0), job, floor=start):
+                yield start, stop
+            start = stop
+
     def matching_runs(self, text: bytes, start: int, end: int, job: Job) -> Iterator[Span]:
-        """The same, but lines in a row may come as one span."""
+        """The same for lines that end in line feeds, but those in a row may come as one span."""
         while start < end and (found := self.find(text, start, end, job)):
             line = _line_around(text, found[0], start, end)
             yield line
@@ -246,9 +266,8 @@ class RegexMatcher(Matcher):
     def _automaton(self, ascii_only: bool, job: Job, *, capturing: bool = False) -> Automaton:
         automaton = self._automata.get((ascii_only, capturing))
         if automaton is None:
-            automaton = Automaton(
-                self.tree, job, ascii_only=ascii_only, by_line=not self.multiline, capturing=capturing
-            )
+            by_line = not (self.multiline or self._null_data)
+            automaton = Automaton(self.tree, job, ascii_only=ascii_only, by_line=by_line, capturing=capturing)
             self._automata[ascii_only, capturing] = automaton
         return automaton
 

@@ -30,6 +30,12 @@ _QUICK_LENGTH = 2000
 
 _SPECIAL = re.compile(r"[\\.+*?()|\[\]{}^$#&~-]")
 _PCRE2_HINT = "\n\nBackreferences and look-around need -P (--pcre2)."
+_ESCAPES = {"\n": r"\n", "\r": r"\r", "\0": r"\0"}
+_BANNED_LINE_END = (
+    'the literal "{}" is not allowed in a regex\n\n'
+    "To match across lines, turn on multiline mode with -U (--multiline)."
+)
+_BANNED_NUL = 'pattern contains "\\0" but it is impossible to match\n\nTo match a NUL byte, use -a (--text).'
 
 
 class Parsed(NamedTuple):
@@ -68,11 +74,11 @@ def parse(params: SearchParams, job: Job) -> Parsed:
 
 
 def _parse_default(patterns: tuple[str, ...], joined: str, params: SearchParams, job: Job) -> Parsed:
-    line_ends = "" if params.multiline else "\r\n" if params.crlf else "\n"
+    line_ends = "" if params.multiline else "\0" if params.null_data else "\r\n" if params.crlf else "\n"
     if (
         not (params.case_insensitive or params.smart_case)
         and (params.fixed_string or not _SPECIAL.search(joined))
-        and not (line_ends and (line_ends[0] in joined or "\n" in joined))
+        and not (line_ends and (line_ends[0] in joined or line_ends[-1] in joined))
     ):
         return Parsed(_bounded(alternate([Literal(pattern.encode()) for pattern in patterns]), params), {})
     if not patterns:
@@ -84,7 +90,7 @@ def _parse_default(patterns: tuple[str, ...], joined: str, params: SearchParams,
         tree = Parser(source, flags | {"i"}, parser.line_ends, job).parse()
     _limit_size(tree, parser)
     if parser.has_controls:
-        tree = _without_controls(tree, line_ends + ("" if params.text else "\0"))
+        tree = _without_controls(tree, line_ends, bans_nul=not (params.text or params.null_data))
     return Parsed(_bounded(tree, params), parser.names)
 
 
@@ -95,7 +101,7 @@ def _parse_pcre2(patterns: tuple[str, ...], params: SearchParams, job: Job) -> P
     source, flags = _source(patterns, params), _flags(params)
     if params.smart_case and not any(map(str.isupper, re.sub(r"(?s)\\.", "", source))):
         flags |= {"i"}
-    parser = Pcre2Parser(source, flags, 0 if params.multiline else charsets.NEWLINE, job)
+    parser = Pcre2Parser(source, flags, 0 if params.multiline or params.null_data else charsets.NEWLINE, job)
     tree = parser.parse() if patterns else Alternate([])
     _limit_size(tree, parser)
     return Parsed(_bounded(tree, params), parser.names, is_pcre2=True)
@@ -133,9 +139,9 @@ def _bounded(tree: Node, params: SearchParams) -> Node:
     return concat([Look(edges[0], not params.no_unicode), tree, Look(edges[1], not params.no_unicode)])
 
 
-def _without_controls(tree: Node, forbidden: str) -> Node:
+def _without_controls(tree: Node, line_end_characters: str, *, bans_nul: bool) -> Node:
     """Refuse a literal that can never match. A choice of single characters is a class, and loses it."""
-    line_ends = [Literal(end.encode()) for end in forbidden if end != "\0"]
+    line_ends = [Literal(end.encode()) for end in line_end_characters]
     in_classes: set[int] = set()
     for node in descendants(tree):
         if isinstance(node, Alternate) and _is_class(node):
@@ -143,10 +149,12 @@ def _without_controls(tree: Node, forbidden: str) -> Node:
             node.nodes = [arm for arm in node.nodes if arm not in line_ends] or node.nodes
             if node.nodes[0] in line_ends or all(arm == node.nodes[0] for arm in node.nodes):
                 in_classes.difference_update(map(id, node.nodes))
-    for control in reversed(forbidden):
+    refusals = [("\0", _BANNED_NUL)] * bans_nul
+    refusals += [(end, _BANNED_LINE_END.format(_ESCAPES[end])) for end in reversed(line_end_characters)]
+    for control, refusal in refusals:
         for node in descendants(tree):
             if isinstance(node, Literal) and ord(control) in node.data and id(node) not in in_classes:
-                raise InvalidPattern(_IMPOSSIBLE[control])
+                raise InvalidPattern(refusal)
     return tree
 
 
@@ -154,11 +162,3 @@ def _is_class(choice: Alternate) -> bool:
     return all(
         isinstance(arm, Literal) and len(arm.data.decode(errors="replace")) == 1 for arm in choice.nodes
     )
-
-
-_MULTILINE_HINT = "\n\nTo match across lines, turn on multiline mode with -U (--multiline)."
-_IMPOSSIBLE = {
-    "\n": r'the literal "\n" is not allowed in a regex' + _MULTILINE_HINT,
-    "\r": r'the literal "\r" is not allowed in a regex' + _MULTILINE_HINT,
-    "\0": 'pattern contains "\\0" but it is impossible to match\n\nTo match a NUL byte, use -a (--text).',
-}

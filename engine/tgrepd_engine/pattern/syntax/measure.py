@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from math import inf
 
-from tgrepd_engine.pattern.syntax.charsets import NEWLINE
 from tgrepd_engine.pattern.syntax.tree import (
     Alternate,
     Backreference,
@@ -21,6 +20,7 @@ from tgrepd_engine.pattern.syntax.tree import (
 TEXT_EDGES = (Edge.TEXT_START, Edge.TEXT_END)
 LINE_EDGES = (Edge.LINE_START, Edge.LINE_END)
 CRLF_EDGES = (Edge.CRLF_START, Edge.CRLF_END)
+ANCHORS = TEXT_EDGES + LINE_EDGES + CRLF_EDGES
 
 
 def size(node: Node, class_size: Callable[[Chars], int] = lambda chars: 1) -> int:
@@ -68,11 +68,16 @@ def may_be_empty(node: Node) -> bool:
     return not shortest(node)
 
 
-def touches_line_end(tree: Node) -> bool:
-    """ripgrep's test for whether `-U` needs whole files. Anchors count."""
+def touches_line_end(tree: Node, null_data: bool) -> bool:
+    """ripgrep's test for whether `-U` needs whole files. Anchors count, where a line feed ends lines."""
+    line_end, anchors = (0, ()) if null_data else (ord("\n"), ANCHORS)
     return any(
-        (isinstance(node, Literal) and b"\n" in node.data)
-        or (isinstance(node, Chars) and node.narrow & NEWLINE)
-        or (isinstance(node, Look) and node.edge in TEXT_EDGES + LINE_EDGES + CRLF_EDGES)
+        (isinstance(node, Literal) and line_end in node.data)
+        or (isinstance(node, Chars) and node.narrow >> line_end & 1)
+        or (isinstance(node, Look) and node.edge in anchors)
         for node in descendants(tree)
     )
+
+
+def has_look(tree: Node, edges: tuple[Edge, ...]) -> bool:
+    return any(isinstance(node, Look) and node.edge in edges for node in descendants(tree))

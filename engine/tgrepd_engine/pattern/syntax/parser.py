@@ -140,7 +140,7 @@ class Parser(ClassReader):
             return self.literal(member)
         if member.narrow & self.line_ends:
             if not member.narrow & ~self.line_ends and not member.wide:
-                return self.leaf("\n" if member.narrow & charsets.NEWLINE else "\r")
+                return self.leaf(chr((member.narrow & -member.narrow).bit_length() - 1))
             member = member.without(self.line_ends)
         if sole := charsets.sole_member(member):
             self.has_controls |= sole < b" "
