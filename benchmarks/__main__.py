@@ -15,7 +15,7 @@ from pathlib import Path
 import msgspec
 
 from benchmarks.matrix.bench import Bench
-from benchmarks.matrix.processes import STATE, borrowed, package_folders, serving
+from benchmarks.matrix.processes import package_folders, scratch_cache, serving
 from benchmarks.matrix.queries import Query, Sampler
 from benchmarks.matrix.reference import Ripgrep
 from benchmarks.matrix.results import Results
@@ -86,7 +86,7 @@ def main() -> int:
     chosen = options.classes or list(classes)
     bench = Bench(root, sampler, classes, chosen, Ripgrep(root), results, options.samples, options.fff)
     try:
-        with borrowed(root, STATE):
+        with scratch_cache():
             warm_up(bench.ripgrep)
             for name in options.sections:
                 print(name, file=sys.stderr)

@@ -16,10 +16,10 @@ settings.load_profile("seeded")
 
 
 def pytest_configure(config):
-    """Tests, and what they start, see an empty home directory: no settings of tgrepd, ripgrep or git."""
+    """Tests, and what they start, see an empty home directory: no cache, and nobody's settings."""
     home = tempfile.TemporaryDirectory(prefix="tgrepd-home-")
     config.add_cleanup(home.cleanup)
-    os.environ.setdefault("XDG_CACHE_HOME", os.path.expanduser("~/.cache"))
+    os.environ["XDG_CACHE_HOME"] = f"{home.name}/.cache"
     for name in list(os.environ):
         if name.startswith(("TGREPD_", "GIT_", "RIPGREP_")) or name in ("XDG_CONFIG_HOME", "NO_COLOR"):
             del os.environ[name]

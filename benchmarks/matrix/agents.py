@@ -16,12 +16,12 @@ from typing import Any
 
 from benchmarks.matrix.bench import Bench
 from benchmarks.matrix.interfaces import Ask, converse
-from benchmarks.matrix.processes import STATE, TGREPD, Daemon, running, serving
+from benchmarks.matrix.processes import TGREPD, Daemon, running, serving
 from benchmarks.matrix.queries import Query
 from benchmarks.matrix.reference import Reference
 from tgrepd.dsh.install import PLUGIN
 from tgrepd.tools import Toolbox, structured
-from tgrepd_protocol.discovery import LOG
+from tgrepd_protocol.discovery import LOG, log_directory
 
 _TIMER = Path(__file__).resolve().with_name("tool_timer.mjs")
 _WARM_UP_CALLS = 3
@@ -139,5 +139,5 @@ def _by_harness(bench: Bench, *, with_plugin: bool) -> Iterator[Ask]:
 
 def _tool_calls(root: Path, daemon: Daemon) -> int:
     daemon.client.status()  # A call is logged just after its reply.
-    logs = (root / STATE).glob(f"{LOG}*")
+    logs = Path(log_directory(str(root))).glob(f"{LOG}*")
     return sum(json.loads(line)["event"] == "tool" for log in logs for line in log.read_bytes().splitlines())

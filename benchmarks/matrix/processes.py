@@ -5,20 +5,23 @@ import re
 import shutil
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
+from unittest.mock import patch
 
 from tgrepd import Client
 from tgrepd.library.link import connect
 from tgrepd.library.spawn import wait_out_start
+from tgrepd_platform.directories import cache_directory
 
 TGREPD = [sys.executable, "-P", "-m", "tgrepd"]
 TRG = [str(Path(sys.executable).with_name("trg"))]
-STATE = ".tgrepd"
 POLL_SECONDS = 0.02
+_SCRATCH = "tgrepd-benchmark-"
 _QUIET_SECONDS = 0.25
 _PATIENCE_SECONDS = 1800
 
@@ -72,6 +75,29 @@ def borrowed(root: Path, *names: str) -> Iterator[None]:
 
 
 @contextmanager
+def scratch_cache() -> Iterator[None]:
+    """Daemons that are started meanwhile keep their indexes apart from the user's, on the same disk."""
+    parent = Path(cache_directory()).parent
+    parent.mkdir(parents=True, exist_ok=True)
+    with (
+        tempfile.TemporaryDirectory(prefix=_SCRATCH, dir=parent) as scratch,
+        patch.dict(os.environ, XDG_CACHE_HOME=scratch),
+    ):
+        yield
+
+
+def index_folder() -> Path:
+    folder = Path(cache_directory())
+    if not folder.parent.name.startswith(_SCRATCH):
+        raise SystemExit("the benchmark would touch the user's own index; use scratch_cache()")
+    return folder
+
+
+def forget_index() -> None:
+    shutil.rmtree(index_folder(), ignore_errors=True)
+
+
+@contextmanager
 def running(
     command: list[str], root: Path, stdio: int = subprocess.DEVNULL
 ) -> Iterator["subprocess.Popen[bytes]"]:
@@ -85,7 +111,7 @@ def running(
 @contextmanager
 def left_to_autostart(root: Path) -> Iterator[None]:
     """Removes the index. Afterwards stops the daemon that a search has started, and outwaits its compiler."""
-    shutil.rmtree(root / STATE, ignore_errors=True)
+    forget_index()
     try:
         yield
     finally:

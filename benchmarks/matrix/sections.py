@@ -17,7 +17,7 @@ from benchmarks.matrix.bench import Bench
 from benchmarks.matrix.first_searches import cold, installed
 from benchmarks.matrix.interfaces import by_command, by_library, by_socket
 from benchmarks.matrix.peers import peers
-from benchmarks.matrix.processes import STATE, TRG, polling, serving
+from benchmarks.matrix.processes import TRG, polling, serving
 from benchmarks.matrix.queries import Query
 from benchmarks.matrix.reference import PAGE, timed_output
 from tgrepd import Client
@@ -29,7 +29,7 @@ _DRAWS_OF_RARE_WORDS = 3
 
 def build(bench: Bench) -> None:
     """From nothing to a whole index, then from the saved index to an indexed answer."""
-    shutil.rmtree(bench.root / STATE, ignore_errors=True)
+    processes.forget_index()
     started = time.perf_counter()
     with serving(bench.root, settled=False) as daemon:
         daemon.wait_indexed()
@@ -37,7 +37,7 @@ def build(bench: Bench) -> None:
         daemon.settle()
     bench.duration("build", seconds)
     bench.figure("private memory at the build's peak", daemon.peak_megabytes, "MB")
-    bench.figure("index on disk", processes.disk_megabytes(bench.root / STATE), "MB")
+    bench.figure("index on disk", processes.disk_megabytes(processes.index_folder()), "MB")
 
     query = bench.classes["rare"][0]
     total = bench.ripgrep.reference(query).total
@@ -175,7 +175,7 @@ def cores(bench: Bench) -> None:
 
 
 def _on_cores(bench: Bench, count: int) -> dict[str, float]:
-    shutil.rmtree(bench.root / STATE, ignore_errors=True)
+    processes.forget_index()
     started = time.perf_counter()
     with serving(bench.root, cores=count, settled=False) as daemon, by_socket(bench.root) as ask:
         daemon.wait_indexed()

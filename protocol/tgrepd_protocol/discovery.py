@@ -1,73 +1,87 @@
 """Where a workspace and its daemon are. `trg` loads this, so it imports only what Python starts with.
 
-A repository can ship any file, link or `serve.json` in `.tgrepd/`, but not a listening socket. So a client
-never goes where a record points: it computes the socket's path, and checks who owns it.
+Nothing of ours is in the workspace, so nothing that a repository ships is ever trusted.
 """
 
 import os
-import stat
 
-from tgrepd_protocol import STATE_DIRECTORY
+from tgrepd_platform.directories import cache_directory, runtime_directory
+from tgrepd_platform.views import view_of
 
-SOCKET = "serve.sock"
-RECORD = "serve.json"
-LOG = "serve.log"
-
-
-def find_workspace(directory: str) -> str | None:
-    """The nearest ancestor of a resolved path that holds `.tgrepd` or `.git`."""
-    while directory != "/":
-        for marker in (STATE_DIRECTORY, ".git"):
-            if os.access(f"{directory}/{marker}", os.F_OK):
-                return directory
-        directory = directory.rpartition("/")[0] or "/"
-    return None
+# In a daemon's state directory. A client leaves FROZEN to warn others, and a daemon that runs removes it.
+SOCKET, RECORD, TOKEN, FROZEN = "serve.sock", "serve.json", "token", "frozen"
+# In the cache directory: a folder for each workspace, which holds its log and the path of its root.
+WORKSPACES, LOG, ROOT = "workspaces", "serve.log", "root"
+_CHECKOUT_MARKERS = (".git", ".jj", ".hg")
 
 
-def is_too_broad(root: str) -> bool:
-    """Whether `root` is the home directory or above it, where nobody wants an index unasked."""
-    home = os.path.realpath(os.path.expanduser("~"))
-    return os.path.commonpath([root, home]) == root
-
-
-def spare_directory(root: str) -> str:
-    """A place outside the workspace for what cannot live in it.
-
-    It ignores the environment, so that all of a user's clients agree on it, and is short enough for a socket.
-    """
+def _digest(text: str) -> str:
     # A remainder stands in for a hash, since hashlib is slow to import. Clients also compare the root.
-    digest = int.from_bytes(os.fsencode(root)) % 0x9E3779B97F4A7C55
-    return f"/tmp/tgrepd-{os.geteuid()}/{digest:016x}"
+    return f"{int.from_bytes(os.fsencode(text)) % 0x9E3779B97F4A7C55:016x}"
+
+
+_last_view: tuple[int, str | None] = (0, None)
+
+
+def _our_view() -> str | None:
+    """Looked up once a process. If it changes later, the daemon that it led to refuses us."""
+    global _last_view
+    if _last_view[0] != os.getpid():
+        _last_view = os.getpid(), view_of()
+    return _last_view[1]
+
+
+def state_directory(root: str) -> str:
+    """The same for every spelling of a directory, and another for each view of the files.
+
+    Raises OSError if the root is missing.
+    """
+    found = os.stat(root)
+    return f"{runtime_directory()}/{_digest(f'{found.st_dev} {found.st_ino} {_our_view()}')}"
 
 
 def start_log(root: str) -> str:
     """Holds a starting daemon's standard error, and outlives the start only if that fails."""
-    return spare_directory(root) + ".start"
+    return state_directory(root) + ".start"
 
 
-def is_private(directory: str) -> bool:
-    """Whether this is a real directory that only we can enter. Raises OSError if it is missing."""
-    found = os.lstat(directory)
-    return stat.S_ISDIR(found.st_mode) and found.st_uid == os.geteuid() and not found.st_mode & 0o077
+def activation_socket(root: str) -> str:
+    """Where systemd listens for a workspace. A unit file can spell this path, but not the usual one."""
+    return f"{runtime_directory()}/s{root}.sock"
 
 
-def make_spare_parent(root: str) -> None:
-    parent = os.path.dirname(spare_directory(root))
-    os.makedirs(parent, 0o700, exist_ok=True)
-    if not is_private(parent):
-        raise PermissionError(f"{parent} is not a private directory of this user")
+def log_directory(root: str) -> str:
+    return f"{cache_directory()}/{WORKSPACES}/{_digest(root)}"
 
 
-def trusted_sockets(root: str) -> list[str]:
-    """The sockets at which this user's daemon for `root` may be listening."""
-    state, spare = f"{root}/{STATE_DIRECTORY}", spare_directory(root)
-    sockets = []
-    for directory, guard in ((state, state), (spare, spare.rpartition("/")[0])):
-        path = f"{directory}/{SOCKET}"
+def named_marker(root: str) -> str:
+    """The name of the file that makes a workspace of a directory that is no checkout."""
+    return f"named-{_digest(f'{os.stat(root).st_ino} {root}')}"
+
+
+def is_checkout(directory: str) -> bool:
+    """An empty marker does not count: sandboxes leave those behind as mount points."""
+    for marker in _CHECKOUT_MARKERS:
+        path = f"{directory}/{marker}"
+        if os.access(path, os.R_OK) and (os.listdir(path) if os.path.isdir(path) else os.path.getsize(path)):
+            return True
+    return False
+
+
+def _was_named(directory: str) -> bool:
+    """The cache outlasts a reboot. The state directory is for clients with another environment."""
+    marker = named_marker(directory)
+    places = (state_directory(directory), log_directory(directory))
+    return any(os.access(f"{place}/{marker}", os.F_OK) for place in places)
+
+
+def find_workspace(path: str) -> str | None:
+    """The nearest of a real path and its ancestors that is a checkout, or was named to a daemon."""
+    while path != "/":
         try:
-            found = os.lstat(path)
-            if stat.S_ISSOCK(found.st_mode) and found.st_uid == os.geteuid() and is_private(guard):
-                sockets.append(path)
+            if is_checkout(path) or _was_named(path):
+                return path
         except OSError:
-            continue
-    return sockets
+            pass
+        path = path.rpartition("/")[0] or "/"
+    return None

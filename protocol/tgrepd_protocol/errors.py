@@ -58,6 +58,10 @@ class Busy(Unavailable):
     code = -32005
 
 
+class OtherView(Unavailable):
+    """The client may not see the files as the daemon does, as in a sandbox. It scans its own view."""
+
+
 class InternalError(Unavailable):
     """A fault of the daemon's own. Its log says where."""
 

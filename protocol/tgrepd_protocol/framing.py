@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Callable
 from typing import Any, Generic, NoReturn, TypeVar
 
 import msgspec
@@ -19,7 +20,6 @@ MAX_BATCH_ROW_BYTES = 32 << 20  # a batch's answer is held whole, so it cannot s
 Id = int | float | str | None
 Result = TypeVar("Result")
 
-_encoder = msgspec.json.Encoder(enc_hook=os.fspath)
 _decoder = msgspec.json.Decoder()
 
 
@@ -45,12 +45,13 @@ class Response(Struct, Generic[Result]):
     params: Any = None
 
 
-def encode(value: object) -> bytes:
+def encode(value: object, convert: Callable[[Any], Any] = os.fspath) -> bytes:
+    """`convert` is given each value that JSON has no type for."""
     try:
-        return _encoder.encode(value)
+        return msgspec.json.encode(value, enc_hook=convert)
     except UnicodeEncodeError:
         # Bytes that are not UTF-8 travel as lone surrogates, which only the standard library will write.
-        return json.dumps(msgspec.to_builtins(value, enc_hook=os.fspath), separators=(",", ":")).encode()
+        return json.dumps(msgspec.to_builtins(value, enc_hook=convert), separators=(",", ":")).encode()
 
 
 def _refuse_constant(name: str) -> NoReturn:

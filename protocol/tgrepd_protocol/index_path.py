@@ -10,9 +10,9 @@ IGNORE = ".gitignore"
 IGNORE_EVERYTHING = b"*\n"
 # What a directory can hold and still count as empty. The first is a daemon's first write, under way.
 _NOBODYS = {f"{IGNORE}.new", ".DS_Store", "lost+found"}
-# Every name that a daemon makes in a state directory, however briefly.
+# Every name that a daemon of any version makes there, however briefly.
 _OURS = re.compile(
-    r"(\.gitignore|seal|serve\.(json|sock|log|log\.1)|\d{20}\.segment|marker-\d+|tmp\w{8})(\.new)?"
+    r"(\.gitignore|index|markers|seal|serve\.(json|sock|log|log\.1)|\d{20}\.segment|marker-\d+|tmp\w{8})(\.new)?"
 )
 # Microsoft's tgrep keeps its index here, and its clients look here for a server's record.
 _TGREPS = ".tgrep"

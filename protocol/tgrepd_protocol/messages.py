@@ -48,5 +48,6 @@ class Record(Struct, omit_defaults=True):
     version: str
     protocol: int
     automatic: Annotated[bool, Meta(description="A client started it, and a client may replace it")]
+    installed_at: Annotated[int, Meta(description="When its code was installed, in milliseconds since 1970")]
     port: int | None = None
     token_file: str | None = None

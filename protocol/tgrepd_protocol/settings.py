@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Struct
 
-from tgrepd_protocol import STATE_DIRECTORY
+from tgrepd_platform import directories
 from tgrepd_protocol.errors import InvalidInput
 
 AUTOMATIC_IDLE_TIMEOUT = 1800.0
@@ -31,7 +31,7 @@ class Settings(Struct, kw_only=True, frozen=True, forbid_unknown_fields=True):
     )
     no_auth: Annotated[bool, _option("let any local user search over TCP, as tgrep's clients need")] = False
     index_path: (
-        Annotated[str, _option("the state directory, relative to the root", "DIR", pattern=r"^[^\0]+\Z")]
+        Annotated[str, _option("keep the index and log here, not in the cache", "DIR", pattern=r"^[^\0]+\Z")]
         | None
     ) = None
     exclude: Annotated[tuple[str, ...], _option("leave out directories of this name", "DIR")] = ()
@@ -43,7 +43,7 @@ class Settings(Struct, kw_only=True, frozen=True, forbid_unknown_fields=True):
     ) = None
     no_ignore: Annotated[bool, _option("disregard ignore files")] = False
     max_memory: Annotated[int, _option("the memory for index and cache", "MIB", ge=1)] | None = None
-    max_cpu: Annotated[int, _option("the share of all cores to use", "PERCENT", ge=1, le=100)] = 100
+    max_cpu: Annotated[int, _option("the share of its cores to use", "PERCENT", ge=1, le=100)] = 100
     watch_mode: Annotated[
         Literal["auto", "sweep", "events", "poll"], _option("auto, sweep, events or poll", "MODE")
     ] = "auto"
@@ -57,21 +57,20 @@ class Settings(Struct, kw_only=True, frozen=True, forbid_unknown_fields=True):
             return None
         return int(self.max_filesize.rstrip("KMG")) * _SIZE_UNITS.get(self.max_filesize[-1], 1)
 
-    def state_directory(self, root: str) -> str:
-        return os.path.abspath(os.path.join(root, os.path.expanduser(self.index_path or STATE_DIRECTORY)))
+    def cache_directory(self, root: str) -> str:
+        """Where the index is saved. It is left out of results if it lies in the workspace."""
+        named = self.index_path and os.path.join(root, os.path.expanduser(self.index_path))
+        return os.path.realpath(named or directories.cache_directory())
 
 
 def config_path() -> str:
-    base = os.environ.get("XDG_CONFIG_HOME", "")
-    return os.path.join(
-        base if os.path.isabs(base) else os.path.expanduser("~/.config"), "tgrepd/config.toml"
-    )
+    return f"{directories.config_directory()}/config.toml"
 
 
 def _from_file(path: str) -> dict[str, Any]:
     try:
         with open(path, "rb") as file:
-            return msgspec.toml.decode(file.read(), type=dict[str, Any])
+            return msgspec.toml.decode(file.read().decode("utf-8-sig"), type=dict[str, Any])
     except (FileNotFoundError, NotADirectoryError, PermissionError):
         return {}  # A sandbox may hide the home directory.
     except (OSError, ValueError, msgspec.DecodeError) as error:

@@ -1,13 +1,12 @@
 """`trg` as a relay for the daemon, and when it must do the work itself."""
 
 import os
-import shutil
 import subprocess
 import sys
 
 import pytest
 
-from support.daemons import TGREPD, TRG, Daemon, run, wait_indexed, wait_until
+from support.daemons import TGREPD, TRG, Daemon, log_of, run, wait_indexed, wait_until
 from support.workloads import HAY_LINE, HAY_LINES, NEEDLE_OUTPUT, add_hay, make_workspace
 from tgrepd import trg
 from tgrepd_engine.ripgrep.run import ENVIRONMENT
@@ -39,9 +38,10 @@ def test_with_a_daemon_it_imports_almost_nothing(daemon):
         result = run([sys.executable, "-X", "importtime"], *arguments, cwd=daemon.root)
         return {line.rpartition("|")[2].strip() for line in result.stderr.decode().splitlines()}
 
-    ours = {"tgrepd", "tgrepd.trg", "tgrepd.library", "tgrepd.library.link"}
-    ours |= {"tgrepd_protocol", "tgrepd_protocol.discovery"}
-    assert imports(TRG[1], "needle") - imports("-c", "pass") == ours | {"_json", "_socket"}
+    ours = {"tgrepd", "tgrepd.trg", "tgrepd.library", "tgrepd.library.link", "tgrepd.trg.arguments"}
+    ours |= {"tgrepd_protocol", "tgrepd_protocol.discovery", "tgrepd_protocol.plain_json"}
+    ours |= {"tgrepd_platform", *(f"tgrepd_platform.{name}" for name in ("directories", "sockets", "views"))}
+    assert imports(TRG[1], "needle") - imports("-c", "pass") == ours | {"_socket"}
 
 
 @pytest.mark.parametrize(
@@ -127,14 +127,14 @@ def test_no_daemon_is_started_where_it_would_not_help(needles, daemons, tmp_path
     assert run(TRG, "needle", cwd=needles, input=b"needle\n").returncode == 0
     assert run(TRG, "needle", cwd=needles, env={"TGREPD_AUTOSTART": "0"}).returncode == 0
     assert not os.path.exists(start_log(str(needles)))
-    assert not (needles / ".tgrepd").exists()
+    assert not log_of(needles).exists()
 
 
 def test_index_path_goes_to_the_daemon_that_it_starts(needles, daemons, tmp_path):
     result = run(TRG, "--index-path", "../../state", "needle", cwd=daemons.adopt(needles) / "src")
     assert result.stdout == b"b.py:two needle\n"
     assert os.path.samefile(wait_indexed(needles)["state_directory"], tmp_path / "state")
-    assert not (needles / ".tgrepd").exists()
+    assert not log_of(needles).exists()
 
 
 # Python's audit hooks refuse as a sandbox's system call filter would, on any platform.
@@ -159,16 +159,3 @@ def test_a_sandbox_that_refuses_sockets_spawning_or_writing_gets_its_answer(need
     result = run([sys.executable, "-B", "-c", SANDBOX], refused, cwd=daemons.adopt(needles))
     assert (result.returncode, result.stdout) == (0, NEEDLE_OUTPUT)
     assert set(result.stderr.splitlines()) == {b"refused"}
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="needs a read-only mount")
-def test_a_read_only_workspace_is_indexed_in_memory(needles, daemons):
-    sandbox = ["bwrap", "--dev-bind", "/", "/", "--ro-bind", str(needles), str(needles)]
-    if not shutil.which("bwrap") or run(sandbox, "true").returncode:
-        if os.environ.get("CI"):
-            pytest.fail("CI needs a working bwrap")
-        pytest.skip("needs a working bwrap")
-    assert run([*sandbox, *TGREPD], "index", daemons.adopt(needles)).returncode == 0
-    assert b"source: index" in run(TRG, "needle", "--stats", cwd=needles).stdout
-    assert b"Read-only file system" in run(TGREPD, "status", needles).stdout
-    assert not (needles / ".tgrepd").exists()

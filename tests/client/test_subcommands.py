@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import pytest
 
-from support.daemons import TGREPD, run, status_of
+from support.daemons import TGREPD, log_of, record_of, run, status_of
 from support.workloads import NEEDLES, rows
 from tgrepd.cli.commands import stop
 from tgrepd.library.spawn import start_in_background
@@ -20,7 +20,7 @@ def test_start_index_status_call_and_stop(needles, daemons):
     assert (absent.returncode, json.loads(absent.stdout)) == (1, {"running": False, "root": str(needles)})
 
     first = json.loads(run(TGREPD, "start", needles, "--idle-timeout", "99.5", "--exclude=-x").stdout)
-    assert first == json.loads((needles / ".tgrepd/serve.json").read_text()) | {"started": True}
+    assert first == json.loads(record_of(needles).read_text()) | {"started": True}
     assert json.loads(run(TGREPD, "start", cwd=needles / "src").stdout) == first | {"started": False}
 
     indexed = run(TGREPD, "index", needles)
@@ -42,7 +42,7 @@ def test_start_index_status_call_and_stop(needles, daemons):
 def test_stop_catches_a_daemon_that_is_still_starting(needles, daemons):
     assert start_in_background(str(daemons.adopt(needles))) is None
     assert stop([str(needles)]) == 0
-    assert '"reason":"shutdown"' in (needles / ".tgrepd/serve.log").read_text()
+    assert '"reason":"shutdown"' in log_of(needles).read_text()
 
 
 def test_index_draws_a_bar_on_a_terminal(needles, daemons):
@@ -67,7 +67,7 @@ def test_count_files_says_why_the_rest_is_skipped(needles):
     counts = json.loads(run(TGREPD, "count-files", needles, "--json").stdout)
     assert counts == {"searchable": 3, "ignored": 2, "hidden": 1, "binary": 1, "unreadable": 0}
     assert run(TGREPD, "count-files", cwd=needles).stdout.startswith(b"3 searchable\n4 skipped: 2 ignored")
-    assert not (needles / ".tgrepd").exists()
+    assert not log_of(needles).exists()
 
 
 def test_version_and_help():

@@ -1,40 +1,25 @@
 """Who can reach a daemon, what it will read, and what it leaves on disk."""
 
 import json
-import os
-import shutil
-import socket
 import stat
-import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
-from support.daemons import TGREPD, TRG, Connection, RpcError, run, wait_indexed, wait_until
-from support.workloads import NEEDLE_OUTPUT, NEEDLES, rows
+from support.daemons import (
+    TGREPD,
+    TRG,
+    Connection,
+    RpcError,
+    log_of,
+    record_of,
+    run,
+    wait_indexed,
+    wait_until,
+)
+from support.workloads import NEEDLES, rows
 from tgrepd_daemon.lifecycle.log import MAX_LOG_BYTES
-from tgrepd_protocol import PROTOCOL, VERSION
-
-
-def test_state_is_owner_only_and_never_staged_under_umask_zero(needles, daemons):
-    subprocess.run(["git", "init", "-q"], cwd=needles, check=True)
-    assert run(TRG, "needle", cwd=daemons.adopt(needles), umask=0).stdout == NEEDLE_OUTPUT
-    status = wait_indexed(needles)
-    state = needles / ".tgrepd"
-    assert json.loads((state / "serve.json").read_text()) == {
-        "pid": status["pid"],
-        "socket": str(state / "serve.sock") if len(str(state)) < 90 else status["socket"],
-        "root": str(needles),
-        "version": VERSION,
-        "protocol": PROTOCOL,
-        "automatic": True,
-    }
-    assert stat.S_IMODE(os.stat(status["socket"]).st_mode) == 0o600
-    assert run(TGREPD, "stop", needles).returncode == 0
-    assert [path for path in (state, *state.rglob("*")) if path.stat().st_mode & 0o077] == []
-    subprocess.run(["git", "add", "-A"], cwd=needles, check=True)
-    assert subprocess.check_output(["git", "ls-files"], cwd=needles) == b"a.txt\nsrc/b.py\n"
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
@@ -65,7 +50,7 @@ def test_nothing_outside_the_root_is_served_but_a_client_scans_it(needles, daemo
 
 def test_tcp_needs_the_token_and_drops_http(needles, daemons):
     daemon = daemons.start(needles, "--tcp", 0)
-    record = json.loads((needles / ".tgrepd/serve.json").read_text())
+    record = json.loads(record_of(needles).read_text())
     token_file = Path(record["token_file"])
     assert not token_file.is_relative_to(needles)
     assert stat.S_IMODE(token_file.stat().st_mode) == 0o600
@@ -118,71 +103,8 @@ def test_tgreps_own_requests_work_without_auth(needles, daemons):
         connection.send(b"POST / HTTP/1.1\r\n\r\n" + b'{"jsonrpc":"2.0","id":1,"method":"status"}\n')
         assert connection.receive() is None
     assert rows(Connection(port).call("search", pattern="needle", hidden=True)) == NEEDLES
-    assert not (needles / ".tgrepd").exists()
     assert (needles / ".tgrep/lookup.bin").exists()
     assert b"source: index" in run(TRG, "needle", "--stats", cwd=needles).stdout
-
-
-@pytest.mark.parametrize("shape", ["directory", "private directory", "link", "file"])
-def test_a_shipped_state_directory_is_not_trusted_followed_or_signalled(
-    needles, daemons, tmp_path_factory, shape
-):
-    outside = tmp_path_factory.mktemp("out")
-    victim = outside / "victim"
-    victim.write_text("untouched")
-    with socket.create_server(str(outside / "serve.sock"), family=socket.AF_UNIX) as decoy:
-        decoy.setblocking(False)
-        bystander = subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE)
-        record = {
-            "pid": bystander.pid,
-            "socket": decoy.getsockname(),
-            "root": str(needles),
-            "automatic": True,
-        }
-        state = needles / ".tgrepd"
-        if shape == "file":
-            state.write_text("shipped")
-        elif shape == "link":
-            state.symlink_to(outside)
-            (outside / "serve.json").write_text(json.dumps(record | {"version": VERSION}))
-        else:
-            state.mkdir(0o700 if shape == "private directory" else 0o755)
-            (state / "serve.json").write_text(json.dumps(record | {"version": "0"}))
-            (state / "serve.sock").symlink_to(decoy.getsockname())
-            (state / "shipped-index").write_text("forged")
-            (state / "seal").write_text("1 1\n")
-            (state / "nested").symlink_to(outside)
-            for name in ("serve.log", "serve.log.1", "serve.json.new", ".gitignore"):
-                (state / name).symlink_to(victim)
-        before = sorted(outside.iterdir())
-        try:
-            assert run(TGREPD, "status", needles).returncode == 1
-            assert run(TGREPD, "stop", needles).returncode == 0
-            assert run(TRG, "needle", cwd=daemons.adopt(needles)).stdout == NEEDLE_OUTPUT
-            wait_indexed(needles)
-            assert b"source: index" in run(TRG, "needle", "--stats", cwd=needles).stdout
-            assert run(TGREPD, "stop", needles).returncode == 0
-            assert bystander.poll() is None
-        finally:
-            bystander.communicate(b"\n")
-        with pytest.raises(BlockingIOError):
-            decoy.accept()
-    assert (victim.read_text(), sorted(outside.iterdir())) == ("untouched", before)
-    assert not (state / "shipped-index").exists()
-
-
-def test_state_is_kept_across_restarts_but_not_across_a_copy(needles, daemons, tmp_path):
-    daemons.start(needles, indexed=False).stop()
-    (needles / ".tgrepd/kept").write_text("")
-    shutil.copytree(needles, tmp_path / "copy")
-    # A checkout can put a link into a directory that is ours.
-    (needles / ".tgrepd/serve.log").unlink()
-    (needles / ".tgrepd/serve.log").symlink_to(needles / "a.txt")
-    for root in (needles, tmp_path / "copy"):
-        daemons.start(root, indexed=False)
-    assert (needles / ".tgrepd/kept").exists()
-    assert not (tmp_path / "copy/.tgrepd/kept").exists()
-    assert (needles / "a.txt").read_text() == "one needle\n"
 
 
 def test_no_module_is_imported_from_the_workspace(needles, daemons):
@@ -205,7 +127,7 @@ def test_the_log_has_figures_but_no_text_and_patterns_only_on_request(needles, d
     assert (found["matches"], found["source"], ran["matches"]) == (2, "index", 2)
     assert found["candidates"] >= 2 and found["elapsed_ms"] > 0
     assert failed["error"] == "InvalidPattern"
-    text = (needles / ".tgrepd/serve.log").read_text()
+    text = log_of(needles).read_text()
     assert "one needle" not in text
     assert ("need.e" in text) == bool(flags)
 
@@ -217,8 +139,8 @@ def test_the_log_rotates(needles, daemons):
             daemon.call(
                 "search", pattern="x" * (MAX_LOG_BYTES // 3), extra_patterns=["a"], paths=["\0"], glob=["["]
             )
-    wait_until((needles / ".tgrepd/serve.log.1").exists)
+    wait_until(log_of(needles).with_suffix(".log.1").exists)
     daemon.stop()
-    logs = sorted((needles / ".tgrepd").glob("serve.log*"))
+    logs = sorted(log_of(needles).parent.glob("serve.log*"))
     assert [log.name for log in logs] == ["serve.log", "serve.log.1"]
     assert max(log.stat().st_size for log in logs) <= MAX_LOG_BYTES

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from support.daemons import TGREPD, TRG, RpcError, run, status_of, wait_indexed, wait_until
+from support.daemons import TGREPD, TRG, RpcError, log_of, record_of, run, status_of, wait_indexed, wait_until
 from support.workloads import ENDLESS, NEEDLE_OUTPUT, NEEDLES, add_hay, make_workspace, rows
 from tgrepd import Client
 from tgrepd.library.spawn import wait_out_start
@@ -21,7 +21,7 @@ from tgrepd_protocol.discovery import start_log
 
 
 def starts(root):
-    return (root / ".tgrepd/serve.log").read_text().count('"event":"started"')
+    return log_of(root).read_text().count('"event":"started"')
 
 
 def test_it_still_listens_after_a_garbage_collection(needles, daemons):
@@ -64,13 +64,13 @@ def test_a_signal_cleans_up_and_tells_requests_to_go_elsewhere(needles, daemons,
         daemon.process.send_signal(number)
         assert connection.receive()["error"]["code"] == -32004
     assert daemon.process.wait(60) == 0
-    assert not (needles / ".tgrepd/serve.json").exists()
+    assert not record_of(needles).exists()
     assert not os.path.exists(daemon.record["socket"])
 
 
 def test_what_a_killed_daemon_left_blocks_nothing(needles, daemons):
     daemons.start(needles, indexed=False).kill()
-    record = needles / ".tgrepd/serve.json"
+    record = record_of(needles)
     record.write_text(json.dumps(json.loads(record.read_text()) | {"pid": os.getpid()}))
     assert run(TGREPD, "stop", needles).returncode == 0
     assert run(TRG, "needle", cwd=daemons.adopt(needles)).stdout == NEEDLE_OUTPUT
@@ -100,7 +100,7 @@ def test_the_daemon_idles_out_under_a_live_client_unseen(needles, daemons, monke
     monkeypatch.setenv("TGREPD_IDLE_TIMEOUT", "1")
     with Client(daemons.adopt(needles)) as client:
         first = client.status().pid
-        wait_until(lambda: not (needles / ".tgrepd/serve.json").exists())
+        wait_until(lambda: not record_of(needles).exists())
         monkeypatch.delenv("TGREPD_IDLE_TIMEOUT")
         assert rows(client.search("needle")) == NEEDLES
         assert wait_indexed(needles)["pid"] != first
@@ -108,32 +108,26 @@ def test_the_daemon_idles_out_under_a_live_client_unseen(needles, daemons, monke
 
 
 def pose_as(root, **fields):
-    record = root / ".tgrepd/serve.json"
+    record = record_of(root)
     record.write_text(json.dumps(json.loads(record.read_text()) | fields))
 
 
-@pytest.fixture
-def short_root(tmp_path_factory):
-    """Short enough for the socket to lie beside the record."""
-    return make_workspace(tmp_path_factory.mktemp("w"))
+def test_an_automatic_daemon_of_another_version_is_replaced(needles, daemons):
+    old = json.loads(run(TGREPD, "start", daemons.adopt(needles)).stdout)
+    pose_as(needles, version="0.0.1")
+    assert run(TRG, "needle", cwd=needles).stdout == NEEDLE_OUTPUT
+    assert wait_indexed(needles)["pid"] != old["pid"]
 
 
-def test_an_automatic_daemon_of_another_version_is_replaced(short_root, daemons):
-    old = json.loads(run(TGREPD, "start", daemons.adopt(short_root)).stdout)
-    pose_as(short_root, version="0.0.1")
-    assert run(TRG, "needle", cwd=short_root).stdout == NEEDLE_OUTPUT
-    assert wait_indexed(short_root)["pid"] != old["pid"]
-
-
-def test_a_daemon_started_by_hand_is_never_replaced(short_root, daemons):
-    daemon = daemons.start(daemons.adopt(short_root))
-    pose_as(short_root, version="0.0.1")
-    assert Client(short_root).search("needle").source == "index"
-    pose_as(short_root, protocol=0)
-    result = Client(short_root).search("needle")
+def test_a_daemon_started_by_hand_is_never_replaced(needles, daemons):
+    daemon = daemons.start(daemons.adopt(needles))
+    pose_as(needles, version="0.0.1")
+    assert Client(needles).search("needle").source == "index"
+    pose_as(needles, protocol=0)
+    result = Client(needles).search("needle")
     assert (rows(result), result.source) == (NEEDLES, "scan")
-    assert not os.path.exists(start_log(str(short_root)))
-    assert status_of(short_root)["pid"] == daemon.pid
+    assert not os.path.exists(start_log(str(needles)))
+    assert status_of(needles)["pid"] == daemon.pid
 
 
 @pytest.mark.parametrize("fate", ["deleted", "moved"])
@@ -157,20 +151,21 @@ def test_a_daemon_leaves_with_its_root(needles, daemons, tmp_path, fate):
 
 def test_a_daemon_started_by_hand_makes_its_state_again(needles, daemons):
     daemon = daemons.start(needles)
-    shutil.rmtree(needles / ".tgrepd")
+    shutil.rmtree(record_of(needles).parent)
     assert run(TRG, "needle", cwd=needles).stdout == NEEDLE_OUTPUT
-    wait_until((needles / ".tgrepd/serve.json").exists)
+    wait_until(record_of(needles).exists)
     assert wait_indexed(needles)["pid"] == daemon.pid
 
 
-def test_a_daemon_whose_state_was_moved_gives_way_to_the_next(needles, daemons, tmp_path):
+def test_a_daemon_whose_state_was_moved_gives_way_to_the_next(needles, daemons):
     with Client(daemons.adopt(needles)) as client:
         first = client.status().pid
-        (needles / ".tgrepd").rename(tmp_path / "old")
+        record_of(needles).parent.rename(old := record_of(needles).parent.with_suffix(".old"))
         assert run(TRG, "needle", cwd=needles).stdout == NEEDLE_OUTPUT
-        wait_until(lambda: not (tmp_path / "old/serve.json").exists())
+        wait_until(lambda: not (old / "serve.json").exists())
+        old.rmdir()
         assert client.status().pid != first
-        assert (needles / ".tgrepd/serve.json").exists()
+        assert record_of(needles).exists()
 
 
 def test_a_path_too_long_for_a_socket_and_not_utf8(tmp_path, daemons):
@@ -178,7 +173,7 @@ def test_a_path_too_long_for_a_socket_and_not_utf8(tmp_path, daemons):
     root = daemons.adopt(make_workspace(tmp_path / ("long " * 30 + odd)))
     assert run(TRG, "needle", cwd=root).stdout == NEEDLE_OUTPUT
     status = wait_indexed(root)
-    assert json.loads((root / ".tgrepd/serve.json").read_text())["socket"] == status["socket"]
+    assert json.loads(record_of(root).read_text())["socket"] == status["socket"]
     assert b"source: index" in run(TRG, "needle", "--stats", cwd=root).stdout
     assert Client(root).status().root == str(root)
     assert os.fsencode(root) in run(TGREPD, "status", root).stdout
@@ -202,18 +197,18 @@ def test_a_failed_start_is_reported_once_and_not_repeated(needles, daemons):
     assert json.loads(run(TGREPD, "start", needles).stdout)["started"]
 
 
-@pytest.mark.parametrize("place", ["home", "no workspace"])
+@pytest.mark.parametrize("place", ["home", "temporary", "no workspace"])
 def test_nothing_is_created_in_a_home_directory_or_outside_a_workspace(needles, daemons, place):
-    env = {"HOME": str(needles)} if place == "home" else {}
+    env = {"home": {"HOME": str(needles)}, "temporary": {"TMPDIR": str(needles)}}.get(place)
     if place == "no workspace":
-        (needles / ".git").rmdir()
+        (needles / ".git/HEAD").unlink()
     assert run(TRG, "needle", cwd=daemons.adopt(needles), env=env).stdout == NEEDLE_OUTPUT
-    if place == "home":
+    if env:
         for command in ("serve", "start", "index"):
             refused = run(TGREPD, command, cwd=needles, env=env)
             assert (refused.returncode, b"home directory" in refused.stderr) == (2, True)
     assert not os.path.exists(start_log(str(needles)))
-    assert not (needles / ".tgrepd").exists()
+    assert not log_of(needles).exists()
 
 
 def test_the_users_settings_give_one_answer_by_scan_and_by_index(needles, daemons, tmp_path):

@@ -3,6 +3,7 @@
 import configparser
 import os
 import shlex
+import shutil
 import socket
 import subprocess
 import sysconfig
@@ -11,9 +12,12 @@ from pathlib import Path
 
 import pytest
 
-from support.daemons import PATIENCE, connect, wait_until
+from support.daemons import PATIENCE, record_of, wait_until
 from support.programs import program
 from support.workloads import NEEDLES, make_workspace, rows
+from tgrepd import Client
+from tgrepd_platform.directories import make_private, runtime_directory
+from tgrepd_protocol.discovery import activation_socket
 
 UNITS = Path(__file__).parents[2] / "systemd"
 
@@ -46,7 +50,7 @@ def test_systemd_accepts_the_units_and_reads_an_odd_path_as_text(home):
     assert "tgrepd" not in verified.stderr
 
     dump = subprocess.run(command, env=env | {"SYSTEMD_LOG_LEVEL": "debug"}, capture_output=True, text=True)
-    assert f"ListenStream: {root}/.tgrepd/serve.sock\n" in dump.stdout
+    assert f"ListenStream: {activation_socket(str(root))}\n" in dump.stdout
     assert f'{home}/.local/bin/tgrepd serve "{home}/my \\$work-1"\n' in dump.stdout
 
 
@@ -55,10 +59,11 @@ def test_activation_readiness_and_idle_exit(home):
     listen, service = section("socket"), section("service")
 
     def expand(text):
-        return text.replace("%f", str(root)).replace("%h", str(home))
+        return text.replace("%f", str(root)).replace("%h", str(home)).replace("%U", str(os.geteuid()))
 
     path = Path(expand(listen["ListenStream"]))
-    path.parent.mkdir(mode=int(listen["DirectoryMode"], 8))
+    make_private(runtime_directory())
+    path.parent.mkdir(parents=True)
     idle_variable = service["Environment"].partition("=")[0]
     variables = [f"{idle_variable}=1", f"NOTIFY_SOCKET={home}/notify", "XDG_CACHE_HOME"]
     command = [program("systemd-socket-activate"), "--listen", path, *(f"--setenv={v}" for v in variables)]
@@ -72,12 +77,14 @@ def test_activation_readiness_and_idle_exit(home):
                 wait_until(path.exists, "the socket")
                 assert os.listdir(path.parent) == [path.name]
                 inode = path.stat().st_ino
-                with wait_until(lambda: connect(root), "a connection") as connection:
-                    assert rows(connection.call("search", pattern="needle")) == NEEDLES
+                with Client(root) as client:
+                    assert wait_until(lambda: client.status().get("pid")) == process.pid
+                    assert rows(client.search("needle")) == NEEDLES
                 assert [manager.recv(100), manager.recv(100)] == [b"READY=1", b"STOPPING=1"]
                 assert process.wait(PATIENCE) == 0
             finally:
                 process.kill()
     # The socket is systemd's, and must be there for the next activation.
     assert path.stat().st_ino == inode
-    assert not (path.parent / "serve.json").exists()
+    assert not record_of(root).exists()
+    shutil.rmtree(path.parent)

@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from tgrepd.library.spawn import wait_out_start
-from tgrepd_protocol.discovery import start_log, trusted_sockets
+from tgrepd_protocol.discovery import LOG, RECORD, SOCKET, log_directory, start_log, state_directory
 
 TGREPD = [sys.executable, "-P", "-m", "tgrepd"]
 TRG = [sys.executable, str(Path(__file__).parents[2] / "client/bin/trg")]
@@ -101,10 +101,17 @@ class Connection:
 
 def connect(root):
     """To whichever daemon serves `root`, or None."""
-    for path in trusted_sockets(os.path.realpath(root)):
-        with suppress(OSError):
-            return Connection(path)
+    with suppress(OSError):
+        return Connection(f"{state_directory(root)}/{SOCKET}")
     return None
+
+
+def record_of(root):
+    return Path(state_directory(root), RECORD)
+
+
+def log_of(root):
+    return Path(log_directory(os.path.realpath(root)), LOG)
 
 
 def status_of(root):
@@ -126,12 +133,13 @@ def wait_indexed(root):
 
 def stop_daemon(root):
     """Stop the daemon that a client started for `root`, even one that is still starting."""
-    wait_out_start(os.path.realpath(root))
+    wait_out_start(root)
     if connection := connect(root):
         with connection, suppress(OSError):
             connection.call("shutdown")
             connection.receive()
-    Path(start_log(os.path.realpath(root))).unlink(missing_ok=True)
+    with suppress(FileNotFoundError):
+        os.unlink(start_log(root))
 
 
 class Daemon:
@@ -170,7 +178,7 @@ class Daemon:
 
     def log(self):
         """The entries so far. A request's entry is written just after its reply."""
-        text = Path(self.record["state_directory"], "serve.log").read_text()
+        text = Path(self.record["log_file"]).read_text()
         return [json.loads(line) for line in text.splitlines(keepends=True) if line.endswith("\n")]
 
     def stop(self):

@@ -12,6 +12,7 @@ ENDLESS = {"pattern": r"\w", "count_matches": True, "paths": ["hay.txt"] * 3000}
 
 def make_workspace(root):
     (root / ".git").mkdir(parents=True)
+    (root / ".git/HEAD").write_text("ref: refs/heads/main\n")
     (root / "src").mkdir()
     (root / "a.txt").write_text("one needle\n")
     (root / "src/b.py").write_text("pass\ntwo needle\n")

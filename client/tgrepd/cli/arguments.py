@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from tgrepd.cli import COMMANDS
+from tgrepd_platform.directories import real_directory
 from tgrepd_protocol.discovery import find_workspace
 from tgrepd_protocol.errors import NotFound
 from tgrepd_protocol.settings import Settings
@@ -26,7 +27,7 @@ def parser_for(command: str, *leading: str) -> argparse.ArgumentParser:
 
 def workspace_root(named: str | None) -> str:
     try:
-        root = os.path.realpath(named) if named else find_workspace(os.getcwd()) or os.getcwd()
+        root = real_directory(named) if named else find_workspace(os.getcwd()) or os.getcwd()
     except OSError as error:
         raise NotFound(f"cannot find the current directory: {error.strerror}") from None
     if not os.path.isdir(root):

@@ -14,7 +14,6 @@ from tgrepd.library.client import Client, exchange
 from tgrepd.library.link import connect
 from tgrepd.library.spawn import start_and_connect, wait_out_start
 from tgrepd_engine.runtime.job import Job
-from tgrepd_protocol.discovery import LOG
 from tgrepd_protocol.errors import InvalidInput, Unavailable
 from tgrepd_protocol.framing import decode, encode
 from tgrepd_protocol.messages import Record
@@ -47,7 +46,7 @@ def _start(command: str, argv: list[str]) -> tuple[socket, dict[str, Any], bool]
     arguments = parser.parse_args(argv)
     root, flags = workspace_root(arguments.root), given_settings(arguments)
     load_settings(flags)  # A bad option is refused here, not remembered as a failed start.
-    connection, pid = start_and_connect(root, as_options(flags))
+    connection, pid = start_and_connect(root, as_options(flags), named=bool(arguments.root))
     state = _ask(connection, "status")
     if flags and state["pid"] != pid:
         print("tgrepd: a daemon was already running, and keeps its own settings", file=sys.stderr)
@@ -74,7 +73,7 @@ def index(argv: list[str]) -> int:
             time.sleep(_POLL_SECONDS)
             state = _ask(connection, "status")
     if state["index_error"]:
-        raise Unavailable(f"{state['index_error']} (see {state['state_directory']}/{LOG})")
+        raise Unavailable(f"{state['index_error']} (see {state['log_file']})")
     _print(f"indexed {state['num_files']} files in {state['root']} ({time.monotonic() - began:.1f} s)")
     return 0
 
@@ -86,7 +85,7 @@ def status(argv: list[str]) -> int:
     root = workspace_root(arguments.root)
     state: dict[str, Any] = {"running": False, "root": root}
     wait_out_start(root)
-    if connection := connect(root, any_version=True):
+    if connection := connect(root, as_it_is=True):
         with closing(connection):
             state = _ask(connection, "status")
     if arguments.json:
@@ -104,7 +103,7 @@ def status(argv: list[str]) -> int:
 def stop(argv: list[str]) -> int:
     root = workspace_root(parser_for("stop").parse_args(argv).root)
     wait_out_start(root)
-    connection = connect(root, any_version=True)
+    connection = connect(root, as_it_is=True)
     if connection is None:
         _print(f"no daemon is running for {root}")
         return 0
@@ -122,7 +121,7 @@ def stop(argv: list[str]) -> int:
 
 
 def count_files(argv: list[str]) -> int:
-    from tgrepd.cli.census import classify_files
+    from tgrepd.cli.file_counts import classify_files
 
     parser = parser_for("count-files")
     parser.add_argument("--json", action="store_true", help="print one JSON object")

@@ -12,6 +12,7 @@ import msgspec
 
 from tgrepd.library.link import connect
 from tgrepd_engine.runtime.job import Job
+from tgrepd_platform.directories import real_directory
 from tgrepd_protocol.discovery import find_workspace
 from tgrepd_protocol.errors import (
     InvalidInput,
@@ -49,7 +50,7 @@ class BaseClient(Generic[Connection]):
         """Without a `root`, the workspace around the current directory. `autostart` overrides the setting."""
         if root is None and (root := find_workspace(os.getcwd())) is None:
             root, autostart = os.getcwd(), False
-        self.root = os.path.realpath(root)
+        self.root = real_directory(os.fspath(root))
         if not os.path.isdir(self.root):
             raise NotFound(f"{self.root} is not a directory")
         self._autostart = autostart

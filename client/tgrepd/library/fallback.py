@@ -15,17 +15,18 @@ from tgrepd_protocol.search import parse_params
 from tgrepd_protocol.settings import Settings, load_settings
 
 
-def source_options(root: str, settings: Settings) -> dict[str, Any]:
-    """The settings that change an answer, so that a scan agrees with the daemon that they would start."""
-    state = settings.state_directory(root)
+def scanning_snapshot(root: str, settings: Settings) -> Snapshot:
+    """With the settings that change an answer, so that a scan agrees with a daemon."""
+    cache = settings.cache_directory(root)
     if settings.index_path:
-        require_dedicated(state)
-    return {
-        "exclude": settings.exclude,
-        "max_filesize": settings.max_filesize_bytes(),
-        "no_ignore": settings.no_ignore,
-        "state": os.fsencode(state),
-    }
+        require_dedicated(cache)
+    return Snapshot(
+        os.fsencode(root),
+        exclude=settings.exclude,
+        max_filesize=settings.max_filesize_bytes(),
+        no_ignore=settings.no_ignore,
+        state=os.fsencode(cache),
+    )
 
 
 def _tool(params: Any, source: Snapshot, job: Job) -> object:
@@ -51,7 +52,7 @@ _BODIES: dict[str, Callable[[Any, Snapshot, Job], object]] = {
 def answer(root: str, method: str, values: Mapping[str, Any], job: Job) -> Any:
     if method not in _BODIES:
         raise Unavailable(f"no daemon serves {root}, and only a daemon can answer {method}")
-    source = Snapshot(os.fsencode(root), **source_options(root, load_settings()))
+    source = scanning_snapshot(root, load_settings())
     try:
         # Through JSON, so that exactly the same values are accepted as over the socket.
         params = parse_params(decode(encode(values)), message_type(SIGNATURES[method].params))

@@ -1,64 +1,39 @@
-"""Connects to a workspace's daemon. `trg` loads this, so it uses only the C halves of socket and json."""
+"""Connects to a workspace's daemon. `trg` loads this, so it imports neither `socket` nor `json`."""
 
-import _json
 import _socket
-import sys
+import os
 
-from tgrepd_protocol import PROTOCOL, VERSION
-from tgrepd_protocol.discovery import RECORD, SOCKET, trusted_sockets
+from tgrepd_platform import sockets
+from tgrepd_platform.directories import is_private, runtime_directory
+from tgrepd_platform.views import mounts_beneath
+from tgrepd_protocol import PROTOCOL, VERSION, installed_at
+from tgrepd_protocol.discovery import FROZEN, RECORD, SOCKET, activation_socket, state_directory
+from tgrepd_protocol.plain_json import field, quote
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-_RECORD_BYTES = 1 << 16
+_REPLY_BYTES = 1 << 16
 _SHUTDOWN = b'{"jsonrpc":"2.0","id":0,"method":"shutdown"}\n'
 _PING = b'{"jsonrpc":"2.0","id":0,"method":"cancel","params":{"id":0}}\n'
 # A search may be long and silent, so after this much silence we ask whether the daemon is alive at all.
-QUIET_SECONDS = 2
+QUIET_SECONDS = 1
 FROZEN_SECONDS = 8
+# Above a root, these bear on what is ignored in it.
+_IGNORE_SOURCES = (".ignore", ".rgignore", ".gitignore", ".git", ".jj")
 
 
-class _Options:
-    strict = True
-    object_hook = object_pairs_hook = None
-    parse_float = parse_constant = float
-    parse_int = int
+class Link(_socket.socket):
+    """A connection to a daemon. `root` is how that daemon spells the workspace's path."""
+
+    root = ""
 
 
-_scan = _json.make_scanner(_Options)  # type: ignore[arg-type]
-
-
-def parse_object(text: bytes) -> "dict[str, Any]":
-    """Raises ValueError for anything but a JSON object."""
+def open_link(path: str) -> Link:
+    connection = Link(_socket.AF_UNIX)
     try:
-        value = _scan(text.decode().lstrip(), 0)[0]
-    except (StopIteration, SystemError, RecursionError):
-        # Without the `json` package, the scanner cannot make its usual error.
-        value = None
-    if not isinstance(value, dict):
-        raise ValueError("not a JSON object")
-    return value
-
-
-def _record_beside(socket_path: str) -> "dict[str, Any]":
-    """Empty while systemd holds the socket for a daemon that has not started."""
-    try:
-        with open(socket_path.removesuffix(SOCKET) + RECORD, "rb", buffering=0) as file:
-            return parse_object(file.read(_RECORD_BYTES))
-    except (OSError, ValueError):
-        return {}
-
-
-def _open(path: str) -> _socket.socket:
-    connection = _socket.socket(_socket.AF_UNIX)
-    try:
+        sockets.widen_buffers(connection)
         connection.setblocking(False)  # A full backlog is a refusal, not a wait.
         connection.connect(path)
         connection.setblocking(True)
-        # Unlike `settimeout`, these cost no further system call. The value is a `struct timeval`.
-        for option, seconds in ((_socket.SO_RCVTIMEO, QUIET_SECONDS), (_socket.SO_SNDTIMEO, FROZEN_SECONDS)):
-            connection.setsockopt(_socket.SOL_SOCKET, option, seconds.to_bytes(8, sys.byteorder) + bytes(8))
+        sockets.limit_waits(connection, receiving=QUIET_SECONDS, sending=FROZEN_SECONDS)
     except OSError:
         connection.close()
         raise
@@ -66,17 +41,25 @@ def _open(path: str) -> _socket.socket:
 
 
 def _tell(path: str, request: bytes) -> None:
-    connection = _open(path)
+    """Raises TimeoutError if the daemon is frozen, as by Ctrl-Z, and warns later clients of that."""
+    from tgrepd_platform.processes import is_suspended
+
+    connection = open_link(path)
     try:
+        if is_suspended(sockets.peer_pid(connection)):
+            raise TimeoutError("it is suspended")
         connection.settimeout(FROZEN_SECONDS)
         connection.sendall(request)
-        connection.recv(_RECORD_BYTES)
+        connection.recv(_REPLY_BYTES)
+    except TimeoutError:
+        os.close(os.open(f"{os.path.dirname(path)}/{FROZEN}", os.O_CREAT, 0o600))
+        raise
     finally:
         connection.close()
 
 
 def require_alive(connection: _socket.socket) -> None:
-    """Raises TimeoutError if the daemon is frozen, as by Ctrl-Z."""
+    """Raises TimeoutError if the daemon is frozen."""
     try:
         _tell(connection.getpeername(), _PING)
     except (FileNotFoundError, ConnectionError):
@@ -96,21 +79,74 @@ def receive(connection: _socket.socket, size: int) -> bytes:
         return data
 
 
-def connect(root: str, *, any_version: bool = False) -> _socket.socket | None:
-    """A connection to the daemon that serves `root`, if one does.
+def _is_older(record: bytes) -> bool:
+    """Versions, and then installations, have one order, so no two keep replacing each other's daemons."""
 
-    A daemon that a client of another version started is asked to leave, so that ours can take its place.
+    def release(version: str) -> list[int]:
+        return [int(part) for part in version.split(".") if part.isdigit()]
+
+    theirs = release(field(record, "version").strip('"')), int(field(record, "installed_at") or 0)
+    return theirs < (release(VERSION), installed_at())
+
+
+def _ignore_sources_above(directory: str) -> list[str]:
+    found: list[str] = []
+    while directory != "/":
+        directory = os.path.dirname(directory)
+        found += filter(os.path.exists, (f"{directory}/{name}" for name in _IGNORE_SOURCES))
+    return found
+
+
+def _gives_same_answers(root: str, other: str) -> bool:
+    """Whether another path to a workspace, such as a bind mount, has the same files and rules."""
+    return (
+        os.path.samefile(root, other)
+        and mounts_beneath(root) == mounts_beneath(other)
+        and not (_ignore_sources_above(root) or _ignore_sources_above(other))
+    )
+
+
+def _connect_by_record(root: str, *, as_it_is: bool) -> Link | None:
+    directory = state_directory(root)
+    with open(f"{directory}/{RECORD}", "rb", buffering=0) as file:
+        record = file.read()
+    path, its_root = f"{directory}/{SOCKET}", root
+    if b'"root":' + quote(root) not in record:
+        import json
+
+        its_root = json.loads(record)["root"]
+    if as_it_is:
+        if not os.path.samefile(root, its_root):
+            return None
+    elif os.access(f"{directory}/{FROZEN}", os.F_OK):
+        return None
+    elif field(record, "automatic") == "true" and _is_older(record):
+        _tell(path, _SHUTDOWN)
+        return None
+    else:
+        is_same_place = its_root == root or _gives_same_answers(root, its_root)
+        if field(record, "protocol") != str(PROTOCOL) or not is_same_place:
+            return None
+    connection = open_link(path)
+    connection.root = its_root
+    return connection
+
+
+def connect(root: str, *, as_it_is: bool = False) -> Link | None:
+    """A connection to the daemon that can answer for the workspace `root`, if there is one.
+
+    An older daemon that a client started is asked to leave, so that ours can take its place. With
+    `as_it_is`, any daemon of that workspace will do.
     """
-    for path in trusted_sockets(root):
-        record = _record_beside(path)
-        # A workspace that was moved takes its socket along.
-        if record.get("root", root) != root:
-            continue
-        try:
-            if record.get("automatic") and record.get("version") != VERSION and not any_version:
-                _tell(path, _SHUTDOWN)
-            elif record.get("protocol", PROTOCOL) == PROTOCOL or any_version:
-                return _open(path)
-        except OSError:
-            continue
-    return None
+    if not is_private(runtime_directory()):
+        return None
+    try:
+        return _connect_by_record(root, as_it_is=as_it_is)
+    except (OSError, ValueError):
+        pass
+    try:
+        connection = open_link(activation_socket(root))
+    except OSError:
+        return None
+    connection.root = root
+    return connection

@@ -10,19 +10,22 @@ import subprocess
 import sys
 import threading
 import time
-from _socket import socket
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import BinaryIO
 
-from tgrepd.library.link import connect
-from tgrepd_protocol.discovery import is_too_broad, make_spare_parent, start_log
+from tgrepd.library.link import Link, connect
+from tgrepd_platform import sandbox
+from tgrepd_platform.directories import is_shared_place, make_private, runtime_directory
+from tgrepd_protocol.discovery import start_log
 from tgrepd_protocol.errors import Unavailable
 
 # After a failed start, no search tries again for this long.
 RETRY_SECONDS = 300
 _START_SECONDS = 60
 _REPORTED = b"\0"
+# A sandbox that has lasted this long, as an editor's or a service's does, is worth a daemon of its own.
+_LASTING_SANDBOX_SECONDS = 60
 
 _KEPT_NAMES = {"HOME", "PATH", "LANG", "TZ", "TMPDIR", "LD_LIBRARY_PATH", "SSL_CERT_FILE", "SSL_CERT_DIR"}
 _KEPT_NAMES |= {"GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM"}
@@ -42,6 +45,8 @@ def daemon_environment(*also: str) -> dict[str, str]:
 
 
 def daemon_command(root: str, options: Sequence[str], launcher: str) -> list[str]:
+    if command := sandbox.sandboxed_command():
+        options = [*options, "--ends-with", *map(str, command)]
     # -P keeps the current directory, which may be a stranger's repository, off the import path.
     python = [sys.executable, "-P", "-X", "faulthandler"]
     return [*python, "-m", "tgrepd", "serve", root, *options, "--launched-by", launcher]
@@ -49,7 +54,7 @@ def daemon_command(root: str, options: Sequence[str], launcher: str) -> list[str
 
 def _lock_start_log(root: str) -> BinaryIO | None:
     """None while another start is under way."""
-    make_spare_parent(root)
+    make_private(runtime_directory())
     log = open(start_log(root), "a+b", buffering=0)  # noqa: SIM115
     try:
         fcntl.flock(log, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -76,7 +81,7 @@ def _content(log: BinaryIO) -> bytes:
 
 def _reason(content: bytes) -> str:
     lines = content.decode(errors="replace").strip().splitlines()
-    lines = lines or ["it left at once; another version may be running"]
+    lines = lines or ["another holds its place; see `tgrepd status`"]
     crashed = next((line for line in lines if line.startswith("Fatal Python error")), None)
     return f"the daemon could not start: {crashed or lines[-1].removeprefix('tgrepd: ')}"
 
@@ -92,17 +97,39 @@ def _launch(root: str, options: Sequence[str], log: BinaryIO) -> int:
         env=daemon_environment(),
         start_new_session=True,
     )
-    threading.Thread(target=process.wait, name="tgrepd-reaper", daemon=True).start()
+    with suppress(RuntimeError):  # No thread can be made.
+        threading.Thread(target=process.wait, name="tgrepd-reaper", daemon=True).start()
     return process.pid
+
+
+def runtime_problem() -> str | None:
+    """Whether something that is not ours has taken the place of the directory for sockets."""
+    try:
+        make_private(runtime_directory())
+    except OSError as error:
+        if isinstance(error, FileExistsError) or error.errno is None:
+            return str(error)
+    return None
+
+
+def why_not_to_start(root: str) -> str | None:
+    """Why a search starts no daemon for `root`."""
+    if is_shared_place(root):
+        return f"{root} is a home directory or a temporary one, or above one, so it is indexed only if named"
+    command = sandbox.sandboxed_command()
+    is_brief = command and command.age_seconds() < _LASTING_SANDBOX_SECONDS
+    return sandbox.obstacle() or ("this is a sandbox, which may see other files" if is_brief else None)
 
 
 def start_in_background(root: str, options: Sequence[str] = ()) -> str | None:
     """Start a daemon without waiting for it. Returns the reason of an earlier failure, to one caller only."""
-    if is_too_broad(root):
+    if why_not_to_start(root):
         return None
-    if stranger := connect(root, any_version=True):
-        stranger.close()  # It speaks another protocol, and whoever started it by hand wants it kept.
+    if unusable := connect(root, as_it_is=True):
+        unusable.close()  # It is frozen, say, or speaks another protocol. It holds the lock all the same.
         return None
+    if problem := runtime_problem():
+        return f"no daemon can start: {problem}; scanning instead"
     try:
         if (log := _lock_start_log(root)) is None:
             return None
@@ -113,17 +140,22 @@ def start_in_background(root: str, options: Sequence[str] = ()) -> str | None:
                 return f"{_reason(failure)}; scanning instead"
             if not failure or time.time() - os.fstat(log.fileno()).st_mtime > RETRY_SECONDS:
                 _launch(root, options, log)
-    except (OSError, RuntimeError):
+    except OSError:
         pass  # A sandbox that refuses writing or spawning is no fault: the scan answers.
     return None
 
 
-def start_and_connect(root: str, options: Sequence[str] = ()) -> tuple[socket, int | None]:
-    """A connection to the daemon, and the pid of the process that this call started, if it did."""
+def start_and_connect(
+    root: str, options: Sequence[str] = (), *, named: bool = False
+) -> tuple[Link, int | None]:
+    """A connection to the daemon, and the pid of the process that this call started, if it did.
+
+    A root that the user has `named` is served even where a search would start no daemon.
+    """
     if connection := connect(root):
         return connection, None
-    if is_too_broad(root):
-        raise Unavailable(f"{root} is the home directory or above it, so it is scanned, not indexed")
+    if reason := sandbox.obstacle() if named or not is_shared_place(root) else why_not_to_start(root):
+        raise Unavailable(f"no daemon can start: {reason}")
     pid = None
     deadline = time.monotonic() + _START_SECONDS
     try:

@@ -8,14 +8,16 @@ import _signal  # type: ignore[import-not-found]
 import os
 import stat
 import sys
-from _json import encode_basestring_ascii as quote
 
-from tgrepd.library.link import connect, parse_object, receive
+from tgrepd.library.link import Link, connect, receive
+from tgrepd.trg.arguments import Arguments
+from tgrepd_platform.directories import real_directory
 from tgrepd_protocol.discovery import find_workspace
+from tgrepd_protocol.plain_json import field, quote
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from _socket import socket
+    from collections.abc import Callable
 
 # The same as `tgrepd_engine.ripgrep.run.ENVIRONMENT`, which is too slow to import.
 ENVIRONMENT = (
@@ -27,29 +29,51 @@ ENVIRONMENT = (
     "NO_COLOR",
     "TERM",
 )
+ERROR = 2
 _CHUNK = 1 << 18
 
 
 class Invocation:
     """What ripgrep would learn about its process."""
 
-    def __init__(self, argv: list[str]) -> None:
+    def __init__(self, argv: list[str], program: str) -> None:
         self.argv = argv
+        self.program = program
         self.cwd = os.getcwd()
         self.env = {name: os.environ[name] for name in ENVIRONMENT if name in os.environ}
         self.tty = os.isatty(1)
         source, target, _ = map(_stat, range(3))
         self.stdin_readable = stat.S_IFMT(source.st_mode) in (stat.S_IFREG, stat.S_IFIFO, stat.S_IFSOCK)
         self.output_file = (target.st_dev, target.st_ino) if stat.S_ISREG(target.st_mode) else None
+        self.arguments = Arguments(argv)
+        path = self.arguments.first_path(stdin_readable=self.stdin_readable)
+        self.could_use_index = path is not None
+        self.root = find_workspace(self.cwd if path in (None, ".") else real_directory(path or "."))
 
-    def request(self) -> bytes:
-        variables = ",".join(f"{quote(name)}:{quote(value)}" for name, value in self.env.items())
-        return (
-            '{"jsonrpc":"2.0","id":1,"method":"run","params":{"raw":true,'
-            f'"argv":[{",".join(map(quote, self.argv))}],"cwd":{quote(self.cwd)},"env":{{{variables}}},'
-            f'"tty":{str(self.tty).lower()},"stdin_readable":{str(self.stdin_readable).lower()},'
-            f'"output_file":{list(self.output_file) if self.output_file else "null"}}}}}\n'
-        ).encode()
+    def request(self, root: str) -> bytes:
+        """For a daemon that spells the workspace's path as `root`."""
+        cwd = self.cwd
+        if self.root and f"{cwd}/".startswith(f"{self.root}/"):
+            cwd = root + cwd.removeprefix(self.root)
+        params = {
+            "raw": b"true",
+            "argv": b"[%b]" % b",".join(map(quote, self.argv)),
+            "cwd": quote(cwd),
+            "env": _json_object({name: quote(value) for name, value in self.env.items()}),
+            "tty": b"true" if self.tty else b"false",
+            "stdin_readable": b"true" if self.stdin_readable else b"false",
+            "output_file": b"[%d,%d]" % self.output_file if self.output_file else b"null",
+        }
+        return b'{"jsonrpc":"2.0","id":1,"method":"run","params":%b}\n' % _json_object(params)
+
+    def complain(self, message: str) -> int:
+        """Returns the exit code of a failure."""
+        write_all(2, f"{self.program}: {message}\n".encode(errors="replace"))
+        return ERROR
+
+
+def _json_object(fields: dict[str, bytes]) -> bytes:
+    return b"{%b}" % b",".join(b"%b:%b" % (quote(name), value) for name, value in fields.items())
 
 
 def _stat(descriptor: int) -> os.stat_result:
@@ -71,7 +95,7 @@ def write_all(descriptor: int, data: bytes) -> None:
             select.select([], [descriptor], [])
 
 
-def _relay(connection: "socket", request: bytes, shown: dict[int, list[tuple[int, int]]]) -> int | None:
+def _relay(connection: Link, request: bytes, shown: dict[int, list[tuple[int, int]]]) -> int | None:
     """The exit code, or None if the daemon did not finish. `shown` gets each piece's length and hash."""
 
     def more(size: int) -> bytes:
@@ -90,10 +114,10 @@ def _relay(connection: "socket", request: bytes, shown: dict[int, list[tuple[int
             if not (data := more(_CHUNK)):
                 return None
             pending += data
-        message = parse_object(pending[:end])
-        if "params" not in message:
-            return int(message["result"]["exit_code"]) if "result" in message else None
-        descriptor, length = message["params"]["fd"], message["params"]["length"]
+        message = pending[:end]
+        if not (descriptor := int(field(message, "fd") or 0)):
+            return int(code) if (code := field(message, "exit_code")) else None
+        length = int(field(message, "length"))
         piece, pending = pending[end + 1 : end + 1 + length], pending[end + 1 + length :]
         while True:
             write_all(descriptor, piece)
@@ -105,36 +129,68 @@ def _relay(connection: "socket", request: bytes, shown: dict[int, list[tuple[int
                 return None
 
 
-def run(argv: list[str]) -> int:
-    try:
-        invocation = Invocation(argv)
-    except OSError as error:
-        return _fail(f"cannot find the current directory: {error.strerror}")
-    root = find_workspace(invocation.cwd)
+def _start_daemon(invocation: Invocation, root: str) -> None:
+    from tgrepd_protocol.settings import load_settings
+
+    if not load_settings().autostart:
+        return
+    from tgrepd.library.spawn import start_in_background
+    from tgrepd_protocol.index_path import require_dedicated
+
+    options = []
+    if named := invocation.arguments.flags.get("index-path"):
+        require_dedicated(os.path.realpath(named))
+        options.append(f"--index-path={os.path.realpath(named)}")
+    if problem := start_in_background(root, options):
+        invocation.complain(problem)
+
+
+def run(invocation: Invocation, hand_over: "Callable[[], None] | None") -> int:
+    root = invocation.root
     connection = connect(root) if root else None
     shown: dict[int, list[tuple[int, int]]] = {1: [], 2: []}
     if connection:
         try:
-            code = _relay(connection, invocation.request(), shown)
+            code = _relay(connection, invocation.request(connection.root), shown)
         except BrokenPipeError:
             return 0  # The reader has all that it wants, as with `| head`.
         except OSError as error:
-            return _fail(f"cannot write: {error.strerror}")
+            return invocation.complain(f"cannot write: {error.strerror}")
         finally:
             connection.close()
         if code is not None:
             return code
-    from tgrepd.trg.fallback import run_here
+    from tgrepd_protocol.errors import TgrepdError
 
-    return run_here(invocation, root, shown, may_start=connection is None)
+    try:
+        if root and not connection and invocation.could_use_index:
+            _start_daemon(invocation, root)
+        if hand_over and not any(shown.values()):
+            hand_over()
+        # NumPy would start a thread a core, and end the process if it could not.
+        os.environ["OPENBLAS_NUM_THREADS"] = "1"
+        from tgrepd.trg.fallback import run_here
+
+        return run_here(invocation, shown)
+    except TgrepdError as error:
+        return invocation.complain(str(error))
 
 
-def _fail(message: str) -> int:
-    write_all(2, f"trg: {message}\n".encode())
-    return 2
-
-
-def main(argv: list[str] | None = None) -> None:
+def main(
+    argv: list[str] | None = None, *, program: str = "trg", hand_over: "Callable[[], None] | None" = None
+) -> None:
+    """`hand_over` is called ahead of a scan, and may put another program in our place."""
     _signal.signal(_signal.SIGINT, _signal.SIG_DFL)
-    # Everything was written unbuffered, and tearing the interpreter down takes milliseconds.
-    os._exit(run(sys.argv[1:] if argv is None else argv))
+    code = ERROR  # Python ends a crash with 1, which would mean that nothing matched.
+    try:
+        try:
+            invocation = Invocation(sys.argv[1:] if argv is None else argv, program)
+        except FileNotFoundError as error:
+            write_all(2, f"{program}: cannot find the current directory: {error.strerror}\n".encode())
+        else:
+            code = run(invocation, hand_over)
+    except BaseException as error:
+        sys.excepthook(type(error), error, error.__traceback__)
+    finally:
+        # Everything was written unbuffered, and tearing the interpreter down takes milliseconds.
+        os._exit(code)

@@ -1,13 +1,14 @@
 """A daemon's start: become reachable first, then load the slow parts while early clients wait."""
 
 import os
-import resource
 import signal
 import sys
 from contextlib import suppress
 
 from tgrepd_daemon.lifecycle import systemd
-from tgrepd_daemon.lifecycle.presence import AlreadyRunning, Presence
+from tgrepd_daemon.lifecycle.endpoint import AlreadyRunning, Endpoint
+from tgrepd_platform.processes import allow_descriptors
+from tgrepd_platform.sandbox import Command
 from tgrepd_protocol.discovery import start_log
 from tgrepd_protocol.errors import TgrepdError
 from tgrepd_protocol.settings import Settings
@@ -23,9 +24,7 @@ def _prepare_process() -> None:
     # NumPy would start a thread per core for linear algebra that we never do.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     sys.setswitchinterval(_SWITCH_SECONDS)
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    if 0 <= soft < _DESCRIPTORS:
-        resource.setrlimit(resource.RLIMIT_NOFILE, (min(hard, _DESCRIPTORS), hard))
+    allow_descriptors(_DESCRIPTORS)
     # Until the loop takes them over, both signals unwind the stack, which cleans up.
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: sys.exit(0))
@@ -39,12 +38,12 @@ def _end_start_log(root: str) -> None:
         os.dup2(nowhere.fileno(), 2)
 
 
-def serve(root: str, settings: Settings, *, automatic: bool) -> bool:
-    """Run until told to stop. Returns whether the state directory vanished, so that a new start is due."""
+def serve(root: str, settings: Settings, *, automatic: bool, sandbox: Command | None) -> bool:
+    """Run until told to stop. Returns whether a new start is due."""
     _prepare_process()
     inherited = systemd.inherited_socket()
     try:
-        presence = Presence(root, settings, automatic=automatic, inherited=inherited)
+        endpoint = Endpoint(root, settings, automatic=automatic, inherited=inherited)
     except AlreadyRunning:
         if not automatic:
             raise
@@ -58,15 +57,15 @@ def serve(root: str, settings: Settings, *, automatic: bool) -> bool:
         if automatic:
             _end_start_log(root)
         elif sys.stderr.isatty():
-            print(f"tgrepd: serving {root} on {presence.record.socket}", file=sys.stderr)
+            print(f"tgrepd: serving {root} on {endpoint.record.socket}", file=sys.stderr)
 
     try:
         import uvloop
 
-        from tgrepd_daemon.lifecycle.server import STATE_LOST, Server
+        from tgrepd_daemon.lifecycle.server import RESTART_REASONS, Server
 
-        reason = uvloop.new_event_loop().run_until_complete(Server(presence, settings).run(announce))
+        reason = uvloop.new_event_loop().run_until_complete(Server(endpoint, settings, sandbox).run(announce))
     finally:
-        presence.release()
+        endpoint.release()
     # Clients and systemd start their own again, and only when it is wanted.
-    return reason == STATE_LOST and not automatic and inherited is None
+    return reason in RESTART_REASONS and not automatic and inherited is None

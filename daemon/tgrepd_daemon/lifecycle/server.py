@@ -9,8 +9,9 @@ from collections.abc import Callable
 from functools import partial
 
 from tgrepd_daemon.lifecycle import systemd
+from tgrepd_daemon.lifecycle.endpoint import BACKLOG, Endpoint
 from tgrepd_daemon.lifecycle.log import open_log
-from tgrepd_daemon.lifecycle.presence import BACKLOG, Presence
+from tgrepd_daemon.lifecycle.sources import Sources
 from tgrepd_daemon.rpc.call import ROOT_LOST, Call
 from tgrepd_daemon.rpc.session import Session
 from tgrepd_daemon.scheduling.pacing import Pacer
@@ -18,9 +19,14 @@ from tgrepd_daemon.scheduling.workers import Workers
 from tgrepd_engine.workspace.keeper import Keeper
 from tgrepd_engine.workspace.workspace import DEFAULT_MAX_MEMORY, IndexSettings
 from tgrepd_platform.memory import bound_heap_slack
+from tgrepd_platform.processes import usable_cores
+from tgrepd_platform.sandbox import Command
+from tgrepd_platform.views import view_of
 from tgrepd_protocol.settings import AUTOMATIC_IDLE_TIMEOUT, Settings
 
 STATE_LOST = "the state directory is gone"
+CODE_CHANGED = "its code has changed"
+RESTART_REASONS = (STATE_LOST, CODE_CHANGED)
 _CHECK_SECONDS = 1.0
 # How long a stop waits for the last replies to leave.
 _FAREWELL_SECONDS = 0.5
@@ -29,7 +35,7 @@ _YOUNG_OBJECTS = 20_000
 
 
 def _make_keeper(server: "Server", cores: float) -> Keeper:
-    settings, state = server.settings, server.presence.state
+    settings, cache = server.settings, server.endpoint.cache
     index = IndexSettings(
         exclude=settings.exclude,
         max_filesize=settings.max_filesize_bytes(),
@@ -39,7 +45,7 @@ def _make_keeper(server: "Server", cores: float) -> Keeper:
     )
     return Keeper(
         os.fsencode(server.root),
-        os.fsencode(state.path) if state else None,
+        os.fsencode(cache) if cache else None,
         index,
         watch_mode="none" if settings.no_watch else settings.watch_mode,
         poll_interval=settings.poll_interval,
@@ -49,20 +55,23 @@ def _make_keeper(server: "Server", cores: float) -> Keeper:
 
 
 class Server:
-    def __init__(self, presence: Presence, settings: Settings) -> None:
-        self.presence = presence
+    def __init__(self, endpoint: Endpoint, settings: Settings, sandbox: Command | None) -> None:
+        self.endpoint = endpoint
         self.settings = settings
-        self.root = presence.root
-        self.log = open_log(presence.home)
+        self.root = endpoint.root
+        self.view = view_of()
+        self._sandbox = sandbox
+        self._sources = Sources()
+        self.log = open_log(endpoint.log_file)
         self.max_memory = settings.max_memory << 20 if settings.max_memory else DEFAULT_MAX_MEMORY
-        cores = (os.cpu_count() or 1) * settings.max_cpu / 100
+        cores = usable_cores() * settings.max_cpu / 100
         self.keeper = _make_keeper(self, cores)
         self.pacer = Pacer(cores)
         self.workers = Workers()
         self.calls: set[Call] = set()
         self.sessions: dict[int, set[Session]] = {}  # by listening socket
         self.started = self.last_used = time.monotonic()
-        default_timeout = AUTOMATIC_IDLE_TIMEOUT if presence.record.automatic else 0
+        default_timeout = AUTOMATIC_IDLE_TIMEOUT if endpoint.record.automatic else 0
         self.idle_timeout = default_timeout if settings.idle_timeout is None else settings.idle_timeout
         self.stop_reason: str | None = None
         self._stopping = asyncio.Event()
@@ -77,14 +86,14 @@ class Server:
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # as nohup leaves it
                 self.loop.add_signal_handler(number, self.stop, number.name)
-        self.log.info("started", pid=os.getpid(), root=self.root, version=self.presence.record.version)
-        if self.presence.state_problem:
-            self.log.warning("the index will not be saved", reason=self.presence.state_problem)
+        self.log.info("started", pid=os.getpid(), root=self.root, version=self.endpoint.record.version)
+        if self.endpoint.problem:
+            self.log.warning("the index will not be saved", reason=self.endpoint.problem)
         bound_heap_slack()
         gc.freeze()
         gc.set_threshold(_YOUNG_OBJECTS)
         self.keeper.start()
-        for listener in self.presence.listeners:
+        for listener in self.endpoint.listeners:
             peers = self.sessions[listener.fileno()] = set()
             factory = partial(Session, self, peers, listener.family)
             self._listening.append(await self.loop.create_server(factory, sock=listener, backlog=BACKLOG))
@@ -103,13 +112,14 @@ class Server:
         """Requests in flight, and any that still come, are told to go elsewhere."""
         if self.stop_reason is None:
             self.stop_reason = reason
-            self.presence.withdraw()
+            self.endpoint.withdraw()
             for call in self.calls:
                 call.job.cancel()
             self._stopping.set()
 
     def _check(self, state_was_lost: bool = False) -> None:
-        state_is_lost = not self.presence.is_intact()
+        self.endpoint.show_life()
+        state_is_lost = not self.endpoint.is_intact()
         idle_in = (
             self.last_used + self.idle_timeout - time.monotonic() if self.idle_timeout else _CHECK_SECONDS
         )
@@ -118,6 +128,10 @@ class Server:
         elif state_is_lost and state_was_lost and not self.calls:
             # Seen twice, so that it is not the first thing to go in a removal of the whole workspace.
             self.stop(STATE_LOST)
+        elif self._sandbox and not self._sandbox.is_running():
+            self.stop("its sandbox has ended")
+        elif self._sources.have_changed():
+            self.stop(CODE_CHANGED)
         elif idle_in <= 0 and not self._is_busy():
             self.stop("idle")
         else:

@@ -1,6 +1,5 @@
 """The method table. `tgrepd_protocol.methods` says what each one takes and returns."""
 
-import resource
 import sys
 import time
 from typing import TYPE_CHECKING, Any
@@ -12,6 +11,7 @@ from tgrepd_daemon.rpc.call import Call, Method
 from tgrepd_daemon.rpc.openrpc import describe
 from tgrepd_engine.output import pages
 from tgrepd_engine.runtime import costs
+from tgrepd_platform.processes import private_bytes
 from tgrepd_protocol.messages import AuthParams, CancelParams, Done, NoParams
 from tgrepd_protocol.search import FilesResult, Scope
 
@@ -40,24 +40,16 @@ def _tool_search(call: Call, params: "ToolSearchParams") -> "ToolSearchResult":
     return handle(params, call.job)
 
 
-def _memory_bytes() -> int:
-    """Private resident memory on Linux. macOS tells only the peak."""
-    if sys.platform == "linux":
-        with open("/proc/self/statm") as sizes:
-            _, resident, shared, *_ = sizes.read().split()
-        return (int(resident) - int(shared)) * resource.getpagesize()
-    else:
-        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-
-
 def _status(call: Call, _: NoParams) -> dict[str, Any]:
     server = call.server
-    presence, settings = server.presence, server.settings
+    endpoint, settings = server.endpoint, server.settings
     return {
         "running": True,
-        **msgspec.to_builtins(presence.record),
-        "state_directory": presence.home.path,
-        "state_problem": presence.state_problem,
+        **msgspec.to_builtins(endpoint.record),
+        "state_directory": endpoint.record_directory,
+        "cache_directory": endpoint.cache,
+        "log_file": endpoint.log_file,
+        "state_problem": endpoint.problem,
         "uptime_seconds": round(time.monotonic() - server.started, 1),
         "idle_seconds": round(time.monotonic() - server.last_used, 1),
         "idle_timeout": server.idle_timeout,
@@ -68,7 +60,7 @@ def _status(call: Call, _: NoParams) -> dict[str, Any]:
         "no_ignore": settings.no_ignore,
         "max_cpu": settings.max_cpu,
         "max_memory_bytes": server.max_memory,
-        "memory_bytes": _memory_bytes(),
+        "memory_bytes": private_bytes(),
         **server.keeper.status(),
     }
 

@@ -9,11 +9,15 @@ from typing import TYPE_CHECKING, Any
 from tgrepd_daemon.rpc.call import Batch, Call
 from tgrepd_daemon.rpc.connection import Connection, Piece
 from tgrepd_daemon.rpc.methods import METHODS
+from tgrepd_platform.sandbox import is_seatbelted
+from tgrepd_platform.sockets import peer_pid, widen_buffers
+from tgrepd_platform.views import view_of
 from tgrepd_protocol import framing
 from tgrepd_protocol.errors import (
     Busy,
     InvalidInput,
     InvalidRequest,
+    OtherView,
     TgrepdError,
     Unauthorized,
     UnknownMethod,
@@ -38,8 +42,9 @@ class Session(Connection):
         self.server = server
         self.calls: set[Call] = set()
         self._peers = peers
+        self._sees_other_files = False
         self._is_owner = family == socket.AF_UNIX
-        self._needs_token = not self._is_owner and server.presence.token is not None
+        self._needs_token = not self._is_owner and server.endpoint.token is not None
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         super().connection_made(transport)
@@ -47,9 +52,20 @@ class Session(Connection):
             self.hang_up(Busy(f"the daemon has its limit of {MAX_CONNECTIONS} connections"))
             return
         self._peers.add(self)
+        if self._is_owner:
+            self._check_view(transport.get_extra_info("socket"))
         if self._needs_token:
             self.max_line_bytes = _AUTH_BYTES
             self.loop.call_later(_AUTH_SECONDS, self._drop_if_anonymous)
+
+    def _check_view(self, connection: socket.socket) -> None:
+        try:
+            widen_buffers(connection)
+            pid = peer_pid(connection)
+        except OSError:
+            pid = 0  # It has hung up already.
+        view = view_of(pid)
+        self._sees_other_files = view is None or view != self.server.view or is_seatbelted(pid)
 
     def _drop_if_anonymous(self) -> None:
         if self._needs_token:
@@ -65,7 +81,7 @@ class Session(Connection):
         return bool(self.calls)
 
     def authenticate(self, token: str) -> None:
-        expected = self.server.presence.token
+        expected = self.server.endpoint.token
         if self._needs_token and expected:
             if not hmac.compare_digest(token.encode(errors="replace"), expected.encode()):
                 raise Unauthorized("the token is wrong")
@@ -131,6 +147,8 @@ class Session(Connection):
         method = METHODS.get(name)
         if method is None:
             raise UnknownMethod(f"there is no method {name[:100]!r}; try {', '.join(METHODS)}")
+        if method.is_use and self._sees_other_files:
+            raise OtherView("the daemon serves only processes that see the files as it does: no sandbox")
         if method.owner_only and not self._is_owner:
             raise Unauthorized(f"{name} is not served over TCP without a token")
         if method.runs != "loop":

@@ -1,9 +1,7 @@
 // One workspace's tgrepd: its socket when a daemon serves it, a Python process when none can.
 import { execFile } from "node:child_process";
 import { once } from "node:events";
-import { lstat, readFile } from "node:fs/promises";
 import { createConnection } from "node:net";
-import { join } from "node:path";
 
 const DEFAULTS = {
   command: ["tgrepd"],
@@ -197,14 +195,8 @@ export class Daemon {
 
   /** Connects to a running daemon of our version. A clone can ship a record, so that never picks the socket. */
   async #attach() {
-    const state = join(this.#root, ".tgrepd");
-    const socket = join(state, "serve.sock");
-    const [directory, entry] = await Promise.all([lstat(state), lstat(socket)]);
-    const isPrivate = directory.isDirectory() && directory.uid === process.getuid() && !(directory.mode & 0o077);
-    if (!isPrivate || !entry.isSocket() || entry.uid !== directory.uid) return undefined;
-    const record = JSON.parse(await readFile(join(state, "serve.json"), "utf8"));
-    const { version } = JSON.parse(await readFile(new URL("package.json", import.meta.url), "utf8"));
-    return record.version === version ? Connection.open({ socket, pid: record.pid }) : undefined;
+    const record = await this.#python(["status", "--json", this.#root], "");
+    return Connection.open(record);
   }
 
   async #start() {

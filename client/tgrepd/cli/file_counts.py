@@ -2,24 +2,25 @@
 
 import os
 
-from tgrepd.library.fallback import source_options
+from tgrepd.library.fallback import scanning_snapshot
 from tgrepd_engine.output import pages
 from tgrepd_engine.runtime.job import Job
 from tgrepd_engine.workspace.snapshot import Snapshot
 from tgrepd_protocol.search import IGNORE_ENVIRONMENT, Scope, SearchParams
-from tgrepd_protocol.settings import load_settings
+from tgrepd_protocol.settings import Settings, load_settings
 
 
 def classify_files(root: str) -> dict[str, int]:
     """Each file outside `.git` is counted once, under the first reason that applies."""
     env = {name: os.environ[name] for name in IGNORE_ENVIRONMENT if name in os.environ}
-    options = source_options(root, load_settings())
-    configured = Snapshot(os.fsencode(root), **options)
+    settings = load_settings()
+    configured = scanning_snapshot(root, settings)
+    unfiltered = scanning_snapshot(root, Settings(index_path=settings.index_path))
 
     def count(source: Snapshot, **scope: bool) -> int:
         return len(pages.files(Scope(env=env, glob=("!.git",), **scope), source, Job()).files)  # type: ignore[arg-type]
 
-    everything = count(Snapshot(os.fsencode(root), state=options["state"]), hidden=True, no_ignore=True)
+    everything = count(unfiltered, hidden=True, no_ignore=True)
     not_ignored, visible = count(configured, hidden=True), count(configured)
     # A pattern that matches nothing lists each file that was read to its end as text.
     nothing = SearchParams(pattern=r"[^\s\S]", files_without_match=True, env=env)
