@@ -1,8 +1,11 @@
 """`tgrepd dsh install` and `uninstall` on patch files as people write them."""
 
+import sys
+
 import pytest
 import yaml
 
+from support.homes import contents
 from tgrepd.dsh import patches
 from tgrepd.dsh.install import main
 
@@ -11,8 +14,8 @@ OTHER = "# mine\n- id: other # keep\n  config:\n    port: !!js process.env.PORT\
 
 
 @pytest.fixture
-def home(tmp_path, monkeypatch):
-    home = tmp_path / "d$h 'home' #1"
+def home(user_home, monkeypatch):
+    home = user_home / "d$h 'home' #1"
     monkeypatch.setenv("DSH_HOME", str(home))
     for profile in ("sdk", "web"):
         (home / "profiles" / profile).mkdir(parents=True)
@@ -114,3 +117,31 @@ def test_a_profile_name_is_not_a_path(home, capsys):
     with pytest.raises(SystemExit):
         main(["install", "--profile", "../elsewhere"])
     assert "not the name of a profile" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("content", [b"", b"# mine\n", b"[]", b"\xef\xbb\xbf# mine\r\n- id: a\r\n"])
+def test_a_patch_file_ends_as_it_began(home, user_home, content):
+    (home / "cordis.patch.yml").write_bytes(content)
+    before = contents(user_home)
+    assert main(["install"]) == 0
+    assert holders(home) == ["."]
+    assert main(["uninstall"]) == 0
+    assert contents(user_home) == before
+
+
+@pytest.mark.parametrize(
+    ("marker", "command"),
+    [
+        ("uv-receipt.toml", "uv tool install --reinstall 'tgrepd[tool-search]"),
+        ("pipx_metadata.json", "pipx install --force 'tgrepd[tool-search]"),
+        ("neither", "pip install"),
+    ],
+)
+def test_tool_search_is_refused_without_its_extra(home, tmp_path, monkeypatch, capsys, marker, command):
+    before = contents(home)
+    (tmp_path / marker).touch()
+    monkeypatch.setattr(sys, "prefix", str(tmp_path))
+    monkeypatch.setitem(sys.modules, "bm25s", None)
+    assert main(["install", "--tool-search"]) == 2
+    assert command in capsys.readouterr().err
+    assert contents(home) == before

@@ -71,7 +71,9 @@ class Api(NamedTuple):
 APIS = {
     "/messages": Api(
         lambda request: (tool["name"] for tool in request.get("tools", []) if not tool.get("defer_loading")),
-        lambda request: (text_of(each["content"]) for each in blocks(request) if each["type"] == "tool_result"),
+        lambda request: (
+            text_of(each["content"]) for each in blocks(request) if each["type"] == "tool_result"
+        ),
         lambda call, step: stream(call),
     ),
     "/responses": Api(

@@ -22,6 +22,8 @@ COMMANDS = {
     "count-files": ("tgrepd.cli.commands", "count_files", "count the searchable and the skipped files"),
     "call": ("tgrepd.cli.commands", "call", "call a method, with JSON on standard input and output"),
     "mcp": ("tgrepd.mcp.server", "main", "serve grep and glob to an agent over MCP"),
+    "install": ("tgrepd.cli.install_command", "install", "set an agent up to search with tgrepd"),
+    "uninstall": ("tgrepd.cli.install_command", "uninstall", "undo `tgrepd install`"),
     "dsh": ("tgrepd.dsh.install", "main", "install or uninstall the DeepSeek Harness plugin"),
 }
 ERROR = 2

@@ -2,21 +2,20 @@
 
 import argparse
 import json
-import os
 import re
 import shutil
 import sys
-import tempfile
-from collections.abc import Callable
+from collections.abc import Iterator
 from contextlib import suppress
-from functools import partial
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeVar
 
 from tgrepd.dsh import patches
+from tgrepd.install.extras import require_extra
+from tgrepd.install.files import TextFile, blaming, directory_from
+from tgrepd.install.receipt import Receipt, open_receipt
+from tgrepd.install.target import TGREPD, State
 from tgrepd_protocol.errors import InvalidInput, TgrepdError
-
-Parsed = TypeVar("Parsed")
 
 PLUGIN = Path(__file__).with_name("plugin")
 PATCH_FILE = "cordis.patch.yml"
@@ -41,59 +40,104 @@ def main(argv: list[str]) -> int:
         action.add_argument("--profile", metavar="NAME", type=_profile_name, help="default: every profile")
     adding.add_argument("--tool-search", action="store_true", help="add the tool search row too")
     options = parser.parse_args(argv)
-    home = Path(os.environ.get("DSH_HOME") or "~/.dsh").expanduser().absolute()
+    if options.action == "path":
+        print(PLUGIN)
+        return 0
     try:
-        if options.action == "install":
-            install(home, options.profile, list(MODULES) if options.tool_search else [SEARCH_ROW])
-        elif options.action == "uninstall":
-            uninstall(home, options.profile)
-        else:
-            print(PLUGIN)
+        with open_receipt() as receipt:
+            if options.action == "install":
+                sentences = Harness(options.profile, options.tool_search).install(receipt)
+                print("\n".join(sentences) or "The plugin is installed already.")
+            else:
+                print(
+                    "\n".join(Harness(options.profile).uninstall(receipt)) or "The plugin is not installed."
+                )
     except (TgrepdError, OSError) as error:
         print(f"tgrepd: {error}", file=sys.stderr)
         return 2
     return 0
 
 
-def install(home: Path, profile: str | None, rows: list[str]) -> None:
-    # -P keeps a workspace's own files off the import path.
-    command = json.dumps([sys.executable, "-P", "-m", "tgrepd"])
-    for row, targets in [(row, _targets(home, profile, row)) for row in rows]:
-        loader = _loader(home, row)
-        _write(loader, LOADER.format(module=json.dumps((PLUGIN / MODULES[row]).as_uri()), command=command))
-        for target in targets:
-            _edit(target, partial(patches.with_row, row_id=row, module=loader.as_uri()))
-            print(f"Installed {row} in {target}.")
-    print("Restart the harness to load it.")
+@dataclass(frozen=True)
+class Harness:
+    profile: str | None = None
+    tool_search: bool = False
+    home: Path = field(default_factory=lambda: directory_from("DSH_HOME", "~/.dsh"))
+    title = "DeepSeek Harness"
+
+    def is_found(self) -> bool:
+        return self.home.is_dir() or shutil.which("dsh") is not None
+
+    def installed_rows(self) -> list[str]:
+        return [row for row in MODULES if any(_holds(path, row) for path in self._every_patch_file())]
+
+    def state(self) -> State:
+        rows = self.installed_rows()
+        is_current = all(TextFile(self._loader(row)).text == _loader_text(row) for row in rows)
+        return State.ABSENT if not rows else State.CURRENT if is_current else State.OUTDATED
+
+    def install(self, receipt: Receipt) -> Iterator[str]:
+        if self.tool_search:
+            require_extra("tool-search")
+        rows = list(MODULES) if self.tool_search else [SEARCH_ROW]
+        is_changed = False
+        wanted = [(row, path) for row in rows for path in self._targets(row) if not _holds(path, row)]
+        # A row that an earlier run added must not keep naming another Python.
+        for row in MODULES:
+            loader = TextFile(self._loader(row))
+            if (row in rows or loader.text) and loader.text != _loader_text(row):
+                receipt.save(loader, _loader_text(row))
+                is_changed = True
+                yield f"Wrote {loader.path}."
+        for row, path in wanted:
+            file = TextFile(path)
+            receipt.save(file, patches.with_row(file.text, row, self._loader(row).as_uri()))
+            if not patches.has_list(file.text):
+                receipt.containers[str(path)] = 0
+            yield f"Installed {row} in {path}."
+        if is_changed or wanted:
+            yield "Restart the harness to load it."
+
+    def uninstall(self, receipt: Receipt) -> Iterator[str]:
+        if self.profile and _holds(self._patch_file(None), SEARCH_ROW):
+            raise InvalidInput("the plugin is installed for every profile; uninstall it without --profile")
+        paths = [self._patch_file(self.profile)] if self.profile else self._every_patch_file()
+        for row in [row for row in MODULES if any(_holds(path, row) for path in paths)]:
+            for file in map(TextFile, paths):
+                with blaming(file.path):
+                    text = patches.without_row(file.text, row)
+                if text != file.text:
+                    is_empty = (bare := patches.without_empty_list(text)) != text
+                    is_ours = is_empty and receipt.containers.pop(str(file.path), None) == 0
+                    receipt.save(file, bare if is_ours else text)
+                    yield f"Removed {row} from {file.path}."
+            if row not in self.installed_rows():
+                self._loader(row).unlink(missing_ok=True)
+        with suppress(OSError):
+            self._loader(SEARCH_ROW).parent.rmdir()
+
+    def _targets(self, row: str) -> list[Path]:
+        """The home's patch file covers every profile, future ones too, and no profile may get a row twice."""
+        shared, *profiles = self._every_patch_file()
+        if _holds(shared, row):
+            return [shared]
+        files = [self._patch_file(self.profile)] if self.profile else profiles
+        holders = [path for path in files if _holds(path, row)]
+        # The harness's settings page can save only to a row that a profile's own file inserts.
+        return files if files and (self.profile or holders or row == TOOL_SEARCH_ROW) else [shared]
+
+    def _patch_file(self, profile: str | None) -> Path:
+        return (self.home / "profiles" / profile if profile else self.home) / PATCH_FILE
+
+    def _every_patch_file(self) -> list[Path]:
+        return [self._patch_file(None), *sorted(self.home.glob(f"profiles/*/{PATCH_FILE}"))]
+
+    def _loader(self, row: str) -> Path:
+        return self.home / "tgrepd" / MODULES[row]
 
 
-def uninstall(home: Path, profile: str | None) -> None:
-    every = [_patch_file(home, None), *_profile_patch_files(home)]
-    if profile and _holds(every[0], SEARCH_ROW):
-        raise InvalidInput("the plugin is installed for every profile; uninstall it without --profile")
-    targets = [_patch_file(home, profile)] if profile else every
-    installed = [row for row in MODULES if any(_holds(path, row) for path in targets)]
-    for row in installed:
-        for path in targets:
-            if _edit(path, partial(patches.without_row, row_id=row)):
-                print(f"Removed {row} from {path}.")
-        if not any(_holds(path, row) for path in every):
-            _loader(home, row).unlink(missing_ok=True)
-    with suppress(OSError):
-        _loader(home, SEARCH_ROW).parent.rmdir()
-    if not installed:
-        print("The plugin is not installed.")
-
-
-def _targets(home: Path, profile: str | None, row: str) -> list[Path]:
-    """The home's patch file covers every profile, future ones too, and no profile may get a row twice."""
-    shared = _patch_file(home, None)
-    if _holds(shared, row):
-        return [shared]
-    files = [_patch_file(home, profile)] if profile else _profile_patch_files(home)
-    holders = [path for path in files if _holds(path, row)]
-    # The harness's settings page can save only to a row that a profile's own file inserts.
-    return files if files and (profile or holders or row == TOOL_SEARCH_ROW) else [shared]
+def _loader_text(row: str) -> str:
+    return LOADER.format(module=json.dumps((PLUGIN / MODULES[row]).as_uri()), command=json.dumps(TGREPD))
 
 
 def _profile_name(name: str) -> str:
@@ -102,42 +146,7 @@ def _profile_name(name: str) -> str:
     return name
 
 
-def _patch_file(home: Path, profile: str | None) -> Path:
-    return (home / "profiles" / profile if profile else home) / PATCH_FILE
-
-
-def _profile_patch_files(home: Path) -> list[Path]:
-    return sorted(home.glob(f"profiles/*/{PATCH_FILE}"))
-
-
-def _loader(home: Path, row: str) -> Path:
-    return home / "tgrepd" / MODULES[row]
-
-
 def _holds(path: Path, row: str) -> bool:
-    return _parsed(path, partial(patches.inserts, row_id=row))
-
-
-def _parsed(path: Path, parse: Callable[[str], Parsed]) -> Parsed:
-    try:
-        return parse(path.read_bytes().decode() if path.exists() else "")
-    except (InvalidInput, UnicodeDecodeError) as error:
-        raise InvalidInput(f"{path} was left as it is: {error}") from None
-
-
-def _edit(path: Path, change: Callable[[str], str]) -> bool:
-    before, after = _parsed(path, lambda text: (text, change(text)))
-    if after != before:
-        _write(path, after)
-    return after != before
-
-
-def _write(path: Path, text: str) -> None:
-    """Atomically, since a running harness watches these files. A link and a mode are kept."""
-    path = path.resolve()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as draft:
-        draft.write(text.encode())
-    if path.exists():
-        shutil.copymode(path, draft.name)
-    os.replace(draft.name, path)
+    text = TextFile(path).text
+    with blaming(path):
+        return patches.inserts(text, row)

@@ -17,6 +17,17 @@ def inserts(text: str, row_id: str) -> bool:
     return any(row_id in _inserted_ids(entry) for entry in _entries(text))
 
 
+def has_list(text: str) -> bool:
+    return _parse(text) is not None
+
+
+def without_empty_list(text: str) -> str:
+    patch = _parse(text)
+    if patch is None or patch.value:
+        return text
+    return text[: patch.start_mark.index] + text[patch.end_mark.index :].removeprefix("\n")
+
+
 def with_row(text: str, row_id: str, module: str) -> str:
     """The row goes first, since an entry can only configure a row that comes before it."""
     if inserts(text, row_id):
