@@ -1,14 +1,17 @@
-"""The `tool` method, which agent adapters call, and the arguments and values of `grep` and `glob`."""
+"""The `tool` method, which agent adapters call, and the table of tools with their arguments and values."""
 
-from typing import Annotated, Any, Literal, TypeVar, cast
+from typing import Annotated, Any, Literal, NamedTuple, cast
 
-from msgspec import UNSET, Meta, Struct, UnsetType, field, json
+from msgspec import UNSET, Meta, Struct, UnsetType, field, to_builtins
 
-from tgrepd_protocol.errors import InvalidInput, InvalidPattern, TgrepdError
-from tgrepd_protocol.search import Count, Origin, parse_params
+from tgrepd_protocol.errors import InvalidPattern, TgrepdError
+from tgrepd_protocol.search import Count, Origin
 
 Outcome = Literal["ok", "invalid-input", "denied", "not-found", "cancelled", "failed"]
 Positive = Annotated[int, Meta(ge=1)]
+Texts = str | list[str]
+# An argument that is taken, but that the advertised schema leaves out.
+UNLISTED = Meta(extra_json_schema={"unlisted": True})
 
 
 class Budget(Struct, kw_only=True, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -16,9 +19,10 @@ class Budget(Struct, kw_only=True, frozen=True, omit_defaults=True, forbid_unkno
 
     matches: Annotated[Positive, Meta(description="Results of a grep that names no `max_results`")] = 250
     max_matches: Annotated[Positive, Meta(description="The most that `max_results` can get")] = 2000
-    paths: Annotated[Positive, Meta(description="Results of a glob")] = 100
-    line_bytes: Annotated[Positive, Meta(description="A longer line is clipped around its match")] = 2000
-    text_bytes: Annotated[Positive, Meta(description="A page ends once its lines hold this much")] = 524288
+    paths: Annotated[Positive, Meta(description="Results of a glob that names no `max_results`")] = 100
+    line_bytes: Annotated[Positive, Meta(description="A longer line is clipped around its match")] = 500
+    text_bytes: Annotated[Positive, Meta(description="The most that `text` ever holds")] = 16000
+    bounds_value: Annotated[bool, Meta(description="`text_bytes` holds for `value` as JSON too")] = False
     meta_bytes: Annotated[Count, Meta(description="For `meta`; 0 leaves it out")] = 65536
     spill: Annotated[Count, Meta(description="Results to put in `spill` when a page is cut")] = 0
     hint_ms: Annotated[float, Meta(ge=0, description="For the extra searches behind a hint")] = 250
@@ -42,6 +46,10 @@ class ToolParams(Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields
     ] = ()
     flags: Annotated[tuple[str, ...], Meta(description="ripgrep flags for every grep")] = ()
     budget: Budget = Budget()
+    for_program: Annotated[
+        bool, Meta(description="Every result, unclipped, or a failure; `value` holds the caveats too")
+    ] = False
+    notes: Annotated[tuple[str, ...], Meta(description="The host's own notes, to go in the answer")] = ()
 
 
 class Spill(Struct):
@@ -78,62 +86,97 @@ class Denied(TgrepdError):
     outcome = "denied"
 
 
-def failure(error: TgrepdError) -> ToolResult:
-    """The result of a call that ended in `error`."""
-    code = "SEARCH_ABORTED" if error.outcome == "cancelled" else "SEARCH_FAILED"
-    return ToolResult(
-        outcome=cast(Outcome, error.outcome),
-        text=str(error).encode(errors="replace").decode(),
-        code="SEARCH_INVALID_PATTERN" if isinstance(error, InvalidPattern) else code,
-    )
+class Overflow(TgrepdError):
+    """A program asked for every result, and there are too many."""
 
 
-class GrepArguments(Struct, forbid_unknown_fields=True):
-    pattern: Annotated[str, Meta(description="Regular expression, in ripgrep's syntax.")]
-    path: Annotated[
-        str | UnsetType, Meta(description="File or directory. Default: the working directory.")
-    ] = UNSET
-    include: Annotated[str | UnsetType, Meta(description="One glob for the files, such as *.{js,jsx}.")] = (
-        UNSET
-    )
-    case_insensitive: bool = False
-    context: Annotated[int, Meta(ge=0, le=200, description="Lines before and after each match.")] = 0
-    output_mode: Literal["lines", "files", "counts"] = "lines"
+CODES = {InvalidPattern: "SEARCH_INVALID_PATTERN", Overflow: "SEARCH_RAW_OUTPUT_OVERFLOW"}
+
+
+def clipped(text: str, limit: int) -> str:
+    """Valid text of at most `limit` bytes, with an ellipsis where it was cut."""
+    data = text.encode(errors="replace")
+    if len(data) <= limit:
+        return data.decode()
+    return data[: limit - 3].decode(errors="ignore") + "…" if limit >= 3 else ""
+
+
+def failure(error: TgrepdError, budget: Budget) -> ToolResult:
+    """The result of a call that ended in `error`. Its text leaves a host room to put a label before it."""
+    code = CODES.get(type(error), "SEARCH_ABORTED" if error.outcome == "cancelled" else "SEARCH_FAILED")
+    text = clipped(str(error), min(budget.text_bytes * 7 // 8, 4000))
+    return ToolResult(outcome=cast(Outcome, error.outcome), text=text, code=code)
+
+
+def structured(result: ToolResult) -> dict[str, Any]:
+    """The value with its caveats, for a reader who does not see the text."""
+    return {**(result.value or {}), **to_builtins(result.caveats)}
+
+
+def listed(texts: Texts | UnsetType) -> list[str]:
+    return [] if texts is UNSET else [texts] if isinstance(texts, str) else texts
+
+
+class Paged(Struct, kw_only=True):
+    """The arguments of any tool whose answer comes in pages."""
+
     max_results: Positive | UnsetType = UNSET
     cursor: Annotated[str | UnsetType, Meta(description="From a cut result, for its next page.")] = UNSET
+    offset: Annotated[Count, UNLISTED] = 0
+
+
+class GrepArguments(Paged):
+    pattern: Annotated[str, Meta(description="Regular expression, in ripgrep's syntax.")]
+    path: Annotated[
+        Texts | UnsetType, Meta(description="Files or directories. Default: the working directory.")
+    ] = UNSET
+    include: Annotated[Texts | UnsetType, Meta(description="Globs, relative to path: *.{js,jsx}.")] = UNSET
+    exclude: Texts | UnsetType = UNSET
+    case_insensitive: bool = False
+    literal: Annotated[bool, Meta(description="The pattern is plain text.")] = False
+    multiline: Annotated[bool, Meta(description="Match across lines; . matches a line end too.")] = False
+    hidden: bool = False
+    ignored: bool = False
+    context: Annotated[Count, Meta(description="Lines before and after each match.")] = 0
+    before: Count | UnsetType = UNSET
+    after: Count | UnsetType = UNSET
+    also: Annotated[Texts | UnsetType, Meta(description="Patterns that the file must hold too.")] = UNSET
+    without: Annotated[Texts | UnsetType, Meta(description="Patterns that the file must not hold.")] = UNSET
+    output_mode: Literal["lines", "files", "counts"] = "lines"
+    type: Annotated[Texts | UnsetType, UNLISTED] = UNSET
+    word: Annotated[bool, UNLISTED] = False
+    invert: Annotated[bool, UNLISTED] = False
+    follow: Annotated[bool, UNLISTED] = False
+    encoding: Annotated[str | UnsetType, UNLISTED] = UNSET
+    max_per_file: Annotated[Positive | UnsetType, UNLISTED] = UNSET
 
     def __post_init__(self) -> None:
         if not self.pattern:
             raise ValueError("pattern must not be empty")
-        _require_text(path=self.path, include=self.include)
-        if self.include:
-            _require_one_positive_glob(self.include)
+
+    @property
+    def lines_around(self) -> tuple[int, int]:
+        """How many lines to show before a match, and after it."""
+        before, after = (self.context if side is UNSET else side for side in (self.before, self.after))
+        return (before, after) if self.output_mode == "lines" else (0, 0)
 
 
-class GlobArguments(Struct, forbid_unknown_fields=True):
+class GlobArguments(Paged):
     pattern: Annotated[
-        str, Meta(description="Such as src/**/*.ts. Without a slash it matches names at any depth.")
+        Texts, Meta(description="Relative to path: src/**/*.ts. Without a slash, a name at any depth.")
     ]
-    path: Annotated[str | UnsetType, Meta(description="Directory. Default: the working directory.")] = UNSET
+    path: Annotated[Texts | UnsetType, Meta(description="Default: the working directory.")] = UNSET
+    exclude: Texts | UnsetType = UNSET
+    ignored: Annotated[
+        bool | UnsetType, Meta(description="Whether to list ignored files. Default: if they are few.")
+    ] = UNSET
+    hidden: Annotated[bool, UNLISTED] = True
+    case_insensitive: Annotated[bool, UNLISTED] = False
+    follow: Annotated[bool, UNLISTED] = False
 
     def __post_init__(self) -> None:
-        _require_text(pattern=self.pattern, path=self.path)
-
-
-def _require_text(**arguments: str | UnsetType) -> None:
-    for name, text in arguments.items():
-        if text is not UNSET and not text.strip():
-            raise ValueError(f"{name} must not be blank")
-
-
-def _require_one_positive_glob(include: str) -> None:
-    if include.startswith("!"):
-        raise ValueError("include must be a positive glob; it cannot start with `!`")
-    depth = 0
-    for character in include:
-        depth = max(0, depth + (character == "{") - (character == "}"))
-        if character == "," and not depth:
-            raise ValueError("include must be one glob, not a list; write alternatives as {a,b}")
+        if not "".join(listed(self.pattern)).strip():
+            raise ValueError("pattern must not be blank; * lists every file")
 
 
 class Line(Struct, rename="camel", gc=False):
@@ -159,18 +202,26 @@ class GlobValue(Struct):
     paths: list[str]
 
 
-Arguments = TypeVar("Arguments", bound=Struct)
+class ToolSpec(NamedTuple):
+    """What a model is told about one of tgrepd's tools. Its body is a row of `tgrepd_engine.agent.BODIES`."""
+
+    description: str
+    arguments: type[Struct]
+    value: type[Struct]
 
 
-def parse_arguments(values: object, kind: type[Arguments]) -> Arguments:
-    """Validate what a model sent. `None` means unset."""
-    if not isinstance(values, dict):
-        raise InvalidInput("the arguments must be an object")
-    try:
-        json.encode(values)
-    except (TypeError, ValueError, RecursionError) as error:
-        raise InvalidInput(f"the arguments are not valid JSON: {error}") from None
-    if unknown := [name for name in values if name not in kind.__struct_encode_fields__]:
-        known = ", ".join(kind.__struct_encode_fields__)
-        raise InvalidInput(f"unknown argument {unknown[0]!r}; this tool takes {known}")
-    return parse_params(values, kind)
+TOOLS = {
+    "grep": ToolSpec(
+        "Search file contents with a ripgrep regular expression. Returns matching lines with line numbers, "
+        "grouped by file. Skips hidden and git-ignored files unless hidden or ignored is set, or they are "
+        "named. A large result is cut, with its exact total and a cursor for the rest.",
+        GrepArguments,
+        GrepValue,
+    ),
+    "glob": ToolSpec(
+        "Find files, not directories, whose paths match a glob. Returns the project's own files, newest "
+        "first, and then ignored ones. A large result is cut, with its total and a cursor for the rest.",
+        GlobArguments,
+        GlobValue,
+    ),
+}

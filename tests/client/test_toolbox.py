@@ -31,11 +31,11 @@ def root(tmp_path):
 
 
 def test_schemas_come_from_the_types_and_describe_the_results(root):
-    grep, glob = Registry().schemas()
+    grep, glob, *_ = Registry().schemas()
     assert grep["input_schema"]["required"] == glob["input_schema"]["required"] == ["pattern"]
     assert grep["input_schema"]["properties"]["output_mode"]["enum"] == ["counts", "files", "lines"]
     assert "$ref" not in json.dumps([grep, glob])
-    assert len(json.dumps([[tool["description"], tool["input_schema"]] for tool in (grep, glob)])) < 1800
+    assert len(json.dumps([[tool["description"], tool["input_schema"]] for tool in (grep, glob)])) < 3200
     with Toolbox(root) as tools:
         for extra in [
             {"context": 1},

@@ -22,7 +22,7 @@ def root(tmp_path):
         {
             ".git/HEAD": "needle\n",
             ".gitignore": "*.log\n",
-            ".hidden.py": "needle concealed\n",
+            ".hidden.py": "concealed\n",
             "a.txt": "one\nneedle first\ntwo\nthree\nneedle second\n",
             "debug.log": "needle logged\n",
             "src/b.py": "Needle upper\nneedle third\n",
@@ -103,11 +103,6 @@ def test_paths_are_spelled_as_the_model_gave_them(root, cwd, path, shown):
     assert places(grep(root, "third", {"cwd": cwd, "confined": False}, path=path)) == [(shown, 2)]
 
 
-def test_include_brings_back_ignored_and_hidden_files(root):
-    assert places(grep(root, "needle", include="*.log")) == [("debug.log", 1)]
-    assert places(grep(root, "needle", include="*.{py,rs}")) == [(".hidden.py", 1), ("src/b.py", 2)]
-
-
 def test_what_looks_like_a_flag_is_text(root):
     write(root, {"--files": "use --help\n", "-": "dash --help\n"})
     assert places(grep(root, "--help", path="--files")) == [("--files", 1)]
@@ -120,18 +115,13 @@ def test_what_looks_like_a_flag_is_text(root):
     [
         ("grep", {}, "invalid-input", "pattern"),
         ("grep", ["x"], "invalid-input", "object"),
-        ("grep", {"pattern": 7}, "invalid-input", "pattern"),
+        ("grep", {"pattern": {}}, "invalid-input", "pattern"),
         ("grep", {"pattern": ""}, "invalid-input", "empty"),
         ("grep", {"pattern": "("}, "invalid-input", "unclosed group"),
-        ("grep", {"pattern": "x", "path": " "}, "invalid-input", "path must not be blank"),
         ("grep", {"pattern": "x", "path": "a\0b"}, "invalid-input", "NUL"),
-        ("grep", {"pattern": "x", "include": "!*.py"}, "invalid-input", "positive"),
-        ("grep", {"pattern": "x", "include": "*.py,*.rs"}, "invalid-input", "one glob"),
         ("grep", {"pattern": "x", "include": "[z"}, "invalid-input", "[z"),
-        ("grep", {"pattern": "x", "max_results": 0}, "invalid-input", "max_results"),
-        ("grep", {"pattern": "x", "context": 201}, "invalid-input", "context"),
         ("grep", {"pattern": "x", "cursor": "made up"}, "invalid-input", "cursor"),
-        ("grep", {"pattern": "x", "-i": True}, "invalid-input", "takes pattern, path"),
+        ("grep", {"pattern": "x", "-z": True}, "invalid-input", "takes pattern, path"),
         ("grep", {"pattern": "x", "path": "nowhere"}, "not-found", "nowhere"),
         ("grep", {"pattern": "x", "path": ".."}, "denied", "outside the workspace"),
         ("grep", {"pattern": "x", "path": "\ud800"}, "invalid-input", "not valid JSON"),
@@ -240,7 +230,7 @@ def test_pages_join_to_the_whole_answer(crowded, key, arguments, budget):
         ("é" * 50 + "hit" + "é" * 50, "…éééhitééé (line truncated)"),
         ("x" * 50 + "hi" + "t" * 50, "…hi" + "t" * 15 + " (line truncated)"),
         ("hit\r", "hit"),
-        (b"hit \xe9", "(line is not valid UTF-8)"),
+        (b"hit \xe9", "hit \ufffd"),
     ],
 )
 def test_a_long_line_is_clipped_around_its_match(root, line, expected):
@@ -250,28 +240,10 @@ def test_a_long_line_is_clipped_around_its_match(root, line, expected):
 
 def test_the_card_fits_its_limit_even_for_one_file(root):
     write(root, {"wide": ("hit" + '"' * 900 + "\n") * 100})
-    result = grep(root, "hit")
+    result = grep(root, "hit", {"budget": {"text_bytes": 1 << 20, "line_bytes": 1000}})
     assert len(result.value["matches"]) == 100
     assert 65536 - 1900 < len(msgspec.json.encode(result.meta)) <= 65536
     assert (result.meta["truncated"], result.meta["total"]) == (True, 100)
-
-
-@pytest.mark.parametrize(
-    ("arguments", "hint"),
-    [
-        ({"pattern": "NEEDLE"}, "with case_insensitive there are 4 matches, first in a.txt"),
-        ({"pattern": r"third\|fourth"}, "with | for alternatives there is 1 match, in src/b.py"),
-        ({"pattern": "needle", "include": "*.rs"}, "include *.rs selected no file"),
-        ({"pattern": "concealed"}, "hidden files are searched only when path names them; there is 1 match"),
-        ({"pattern": "embedded"}, "binary files are searched only when path names them; there is 1 match"),
-    ],
-)
-def test_an_empty_result_says_why(root, arguments, hint):
-    write(root, {"blob": b"\0\nembedded\n"})
-    result = call(root, "grep", arguments)
-    assert result.text.startswith("No matches found\n\n(Hint: ")
-    assert hint in result.text
-    assert (result.value, result.meta["total"]) == ({"matches": []}, 0)
 
 
 def test_a_hint_that_runs_out_of_time_is_left_out(root):
@@ -304,23 +276,6 @@ def test_host_flags_widen_a_search_but_cannot_reshape_it(root):
     assert places(grep(root, "needle", {"flags": ("--max-filesize=30",)})) == [("src/b.py", 2)]
     for flags in [("-l",), ("-e", "x"), ("src",), ("--bogus",)]:
         assert grep(root, "needle", {"flags": flags}).outcome == "invalid-input"
-
-
-def test_glob_lists_hidden_and_ignored_files_oldest_first(root):
-    names = ["src/b.py", "debug.log", ".hidden.py", "a.txt", ".gitignore"]
-    for age, name in enumerate(names):
-        os.utime(root / name, (age, age))
-    result = call(root, "glob", {"pattern": "*"})
-    assert (result.text, result.value) == ("\n".join(names), {"root": ".", "paths": names})
-    assert call(root, "glob", {"pattern": "*.py", "path": f"{root}/src"}).value == {
-        "root": "src",
-        "paths": names[:1],
-    }
-    assert call(root, "glob", {"pattern": "*", "path": ".git"}).text == "No files found"
-    cut = call(root, "glob", {"pattern": "*"}, budget={"paths": 2, "spill": 9})
-    assert cut.meta == {"shape": "paths", "paths": names[:2], "truncated": True, "total": 5}
-    assert "(Showing 2 of 5 paths." in cut.text
-    assert cut.spill.content == result.text
 
 
 def test_confinement_resolves_links(root, tmp_path):

@@ -6,9 +6,9 @@ with Toolbox(".") as tools:
 """
 
 from tgrepd.tools.log import CallLog
-from tgrepd.tools.registry import GLOB, GREP, Registry, Tool, structured
+from tgrepd.tools.registry import GLOB, GREP, Registry, Tool
 from tgrepd.tools.toolbox import AsyncToolbox, Guard, Log, Toolbox
-from tgrepd_protocol.tools import Budget, ToolParams, ToolResult
+from tgrepd_protocol.tools import Budget, ToolParams, ToolResult, structured
 
 __all__ = [
     "GLOB",

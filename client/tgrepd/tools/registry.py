@@ -7,15 +7,7 @@ from typing import Any
 import msgspec
 
 from tgrepd_protocol.errors import InvalidInput
-from tgrepd_protocol.tools import (
-    Caveats,
-    GlobArguments,
-    GlobValue,
-    GrepArguments,
-    GrepValue,
-    ToolParams,
-    ToolResult,
-)
+from tgrepd_protocol.tools import TOOLS, Caveats, ToolParams, ToolResult
 
 Schema = dict[str, Any]
 
@@ -32,7 +24,10 @@ class Tool:
 
     @property
     def input_schema(self) -> Schema:
-        return _schema(self.arguments)
+        schema = _schema(self.arguments)
+        fields = schema["properties"].items()
+        schema["properties"] = {name: field for name, field in fields if "unlisted" not in field}
+        return schema
 
     @property
     def output_schema(self) -> Schema:
@@ -42,27 +37,14 @@ class Tool:
         return schema
 
 
-GREP = Tool(
-    "grep",
-    "Search file contents with a ripgrep regular expression. Returns matching lines with line numbers, "
-    "grouped by file. Skips hidden and git-ignored files unless path or include selects them. "
-    "A large result is cut, with its exact total and a way to get the rest.",
-    GrepArguments,
-    GrepValue,
-)
-GLOB = Tool(
-    "glob",
-    "Find files, not directories, whose paths match a glob, hidden and ignored files included. "
-    "Returns paths by modification time, oldest first. A large result is cut, with its exact total.",
-    GlobArguments,
-    GlobValue,
-)
+BUILT_IN = {name: Tool(name, *spec) for name, spec in TOOLS.items()}
+GREP, GLOB = BUILT_IN["grep"], BUILT_IN["glob"]
 
 
 class Registry:
     """A later tool hides an earlier one of the same name, until its registration is undone."""
 
-    def __init__(self, tools: Iterable[Tool] = (GREP, GLOB)) -> None:
+    def __init__(self, tools: Iterable[Tool] = tuple(BUILT_IN.values())) -> None:
         self._registrations = {object(): tool for tool in tools}
 
     def register(self, tool: Tool) -> Callable[[], object]:
@@ -93,11 +75,6 @@ class Registry:
 
     def _visible(self) -> dict[str, Tool]:
         return {tool.name: tool for tool in list(self._registrations.values())}
-
-
-def structured(result: ToolResult) -> dict[str, Any]:
-    """The value with its caveats, for a reader who does not see the text."""
-    return {**(result.value or {}), **msgspec.to_builtins(result.caveats)}
 
 
 def _schema(kind: type[msgspec.Struct]) -> Schema:

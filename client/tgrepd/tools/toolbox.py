@@ -10,7 +10,9 @@ from typing import Any, Generic, Self, TypeVar
 from tgrepd import AsyncClient, Client
 from tgrepd.tools.registry import Registry, Tool
 from tgrepd_protocol.errors import Cancelled, TgrepdError
-from tgrepd_protocol.tools import Budget, Denied, ToolParams, ToolResult, failure, parse_arguments
+from tgrepd_protocol.search import parse_params
+from tgrepd_protocol.tool_arguments import as_meant
+from tgrepd_protocol.tools import Budget, Denied, ToolParams, ToolResult, failure
 
 # Returns why a call is refused, or None. No answer of one guard overrules another's.
 Guard = Callable[[ToolParams], str | None]
@@ -57,7 +59,9 @@ class _Surroundings(Generic[AnyClient]):
     def _admit(self, call: ToolParams) -> tuple[Tool, Any]:
         """Guards see only valid arguments, and a copy, so that they can refuse a call but not rewrite it."""
         tool = self.registry[call.name]
-        arguments = parse_arguments(call.arguments, tool.arguments)
+        # Under its own name, an argument cannot slip past a guard or the log by an alias.
+        call.arguments = as_meant(call.arguments, tool.arguments)
+        arguments = parse_params(call.arguments, tool.arguments)
         for guard in self.guards:
             if (reason := guard(deepcopy(call))) is not None:
                 raise Denied(reason)
@@ -69,12 +73,12 @@ class _Surroundings(Generic[AnyClient]):
             if self.log:
                 self.log(call, result, (time.monotonic() - started) * 1000)
         except Exception as error:
-            return failure(TgrepdError(f"the call could not be logged: {error}"))
+            return failure(TgrepdError(f"the call could not be logged: {error}"), call.budget)
         return result
 
 
-def _failure(error: Exception) -> ToolResult:
-    return failure(error if isinstance(error, TgrepdError) else TgrepdError(repr(error)))
+def _failure(error: Exception, call: ToolParams) -> ToolResult:
+    return failure(error if isinstance(error, TgrepdError) else TgrepdError(repr(error)), call.budget)
 
 
 def _keywords(call: ToolParams) -> dict[str, Any]:
@@ -95,7 +99,7 @@ class Toolbox(_Surroundings[Client]):
                 tool.run(parsed, call) if tool.run else self._client.tool(name, arguments, **_keywords(call))
             )
         except Exception as error:
-            result = _failure(error)
+            result = _failure(error, call)
         return self._record(call, result, started)
 
     def close(self) -> None:
@@ -122,10 +126,10 @@ class AsyncToolbox(_Surroundings[AsyncClient]):
             else:
                 result = await self._client.tool(name, arguments, **_keywords(call))
         except asyncio.CancelledError:
-            self._record(call, failure(Cancelled("the call was cancelled")), started)
+            self._record(call, failure(Cancelled("the call was cancelled"), call.budget), started)
             raise
         except Exception as error:
-            result = _failure(error)
+            result = _failure(error, call)
         return self._record(call, result, started)
 
     async def close(self) -> None:

@@ -1,47 +1,106 @@
-"""The `glob` tool: files by name, hidden and ignored ones too, oldest first."""
+"""The `glob` tool: files by name, the project's own before ignored ones, and the newest first."""
 
-from collections import Counter
+import os
+from contextlib import suppress
+
+from msgspec import UNSET
+from msgspec.structs import replace
 
 from tgrepd_engine.agent import present
+from tgrepd_engine.agent.glance import Glance
+from tgrepd_engine.agent.names import Files, list_files, near_names
+from tgrepd_engine.agent.page import Page
+from tgrepd_engine.agent.reply import Reply
 from tgrepd_engine.agent.target import Target
-from tgrepd_engine.files.globs import parse_rule
-from tgrepd_engine.output import pages
 from tgrepd_engine.runtime.job import Job
 from tgrepd_engine.workspace.snapshot import Snapshot
-from tgrepd_protocol.errors import InvalidInput, InvalidPattern
+from tgrepd_protocol.errors import OutsideRoot, TimedOut
 from tgrepd_protocol.search import Scope
-from tgrepd_protocol.tools import Caveats, GlobArguments, GlobValue, Spill, ToolParams, ToolResult
+from tgrepd_protocol.tools import GlobArguments, GlobValue, Spill, ToolParams, ToolResult, listed
 
-VERSION_CONTROL = "{.git,.svn,.hg,.bzr,.jj,.sl}"
-NOT_VERSION_CONTROL = (f"!**/{VERSION_CONTROL}", f"!**/{VERSION_CONTROL}/**")
-
-
-def checked(pattern: str) -> str:
-    """A model's bad glob is reported as its bad regex is."""
-    try:
-        parse_rule(pattern)
-    except InvalidInput as error:
-        raise InvalidPattern(str(error)) from None
-    return pattern
+# Unless they are asked for, ignored files are listed only if that takes a walk of no more directories.
+FEW_DIRECTORIES = 24
+LINKED_DIRECTORIES = 400
 
 
-def glob(arguments: GlobArguments, call: ToolParams, source: Snapshot, job: Job) -> ToolResult:
+def glob(arguments: GlobArguments, call: ToolParams, snapshot: Snapshot, job: Job) -> ToolResult:
     budget = call.budget
-    target = Target(arguments.path or "", call, source)
-    scope = Scope(
-        glob=(checked(arguments.pattern), *NOT_VERSION_CONTROL), hidden=True, no_ignore=True, sort="modified"
+    paths, include, exclude = map(listed, (arguments.path, arguments.pattern, arguments.exclude))
+    target = Target(paths, call, snapshot, include, exclude)
+    options = Scope(
+        hidden=arguments.hidden, follow=arguments.follow, glob_case_insensitive=arguments.case_insensitive
     )
-    result = pages.files(target.scope(scope), source, job)
-    paths = list(map(target.show, result.files))
-    shown, total = paths[: budget.paths], len(paths)
-    caveats, spill = Caveats(notes=target.notes(result.errors, result.may_lag)), None
-    if len(shown) < total:
-        caveats.total = total
-        caveats.notes.append(f"Showing {len(shown)} of {total} paths. Narrow pattern or path to see others.")
-        caveats.notes += present.places(Counter(paths[budget.paths :]))
-        if budget.spill > len(shown):
+    own = _newest_first(options, target, job)
+    ignored, notes = _ignored(own, options, arguments, target, job)
+    files = own.paths + ignored
+    total = len(files)
+    if not files:
+        notes += _why_empty(options, target, Glance(job, budget.hint_ms))
+    reply = Reply(budget, notes + target.notes(own.errors))
+    page, spill = Page(files, arguments, budget, budget.paths), None
+    shown = reply.fill(page, target.show)
+    if reply.close(page, total, "narrow pattern or path"):
+        reply.notes.insert(1, f"Showing {len(shown)} of {total} paths, newest first.")
+        reply.notes += present.places(dict.fromkeys(files[page.passed :], 1), target.show)
+        if budget.spill > page.passed and not page.before:
             label = present.spill_label(budget.spill, total, "path", "Full sorted result")
-            spill = Spill(label, "\n".join(paths[: budget.spill]))
+            spill = Spill(label, "\n".join(map(target.show, files[: budget.spill])))
+    if (ignored_here := min(page.passed - len(own.paths), len(shown))) > 0 and not call.for_program:
+        which = "These are" if ignored_here == len(shown) else f"From {shown[-ignored_here]} on, these are"
+        reply.notes.append(f"{which} ignored files.")
     meta = present.paths_card(shown, total, budget.meta_bytes)
     text = "\n".join(shown) or "No files found"
-    return present.answer([text], GlobValue(target.name, shown), meta, caveats, spill, result.source)
+    return reply.result([text], GlobValue(target.name, shown), meta, own.source, spill)
+
+
+def _newest_first(options: Scope, target: Target, job: Job) -> Files:
+    if len(target.scopes(options)) == 1:
+        return list_files(replace(options, sort="modified", sort_reverse=True), target, job)
+    files = list_files(options, target, job)
+    return files._replace(paths=_by_time(files.paths, target))
+
+
+def _ignored(
+    own: Files, options: Scope, arguments: GlobArguments, target: Target, job: Job
+) -> tuple[list[str], list[str]]:
+    """The ignored files that match, or a note that they were left out."""
+    if arguments.ignored is False:
+        return [], [] if own.paths else ["Ignored files were left out; ignored: true lists them."]
+    # Without an index the whole tree has been walked already, so the steps would be spent on that.
+    if arguments.ignored is UNSET and own.paths and not target.call.for_program and own.source != "scan":
+        job = Glance(job, steps=FEW_DIRECTORIES + 12 * len(target.scopes(options)))
+    try:
+        every = list_files(replace(options, no_ignore=True), target, job)
+    except TimedOut:
+        if not isinstance(job, Glance):
+            raise
+        return [], ["Ignored directories were left out; ignored: true lists their files too."]
+    own.errors.extend(error for error in every.errors if error not in own.errors)
+    known = set(own.paths) if len(every.paths) != len(own.paths) else None
+    return _by_time(
+        [path for path in every.paths if path not in known], target
+    ) if known is not None else [], []
+
+
+def _by_time(paths: list[str], target: Target) -> list[str]:
+    root = os.fsdecode(target.snapshot.base)
+
+    def age(path: str) -> int:
+        try:
+            return -os.stat(root + path).st_mtime_ns
+        except OSError:
+            return 0
+
+    return sorted(paths, key=age)
+
+
+def _why_empty(options: Scope, target: Target, job: Job) -> list[str]:
+    notes = []
+    if near := near_names(target.include, target, job):
+        notes.append(f"Near names: {near}.")
+    with suppress(TimedOut, OutsideRoot):
+        linked = list_files(replace(options, follow=True), target, Glance(job, steps=LINKED_DIRECTORIES))
+        if linked.paths:
+            where = f"{present.counted(len(linked.paths), 'file')}, such as {target.show(linked.paths[0])}"
+            notes.append(f"Symbolic links were left out; follow: true finds {where}.")
+    return notes

@@ -1,82 +1,165 @@
 """Extra searches that explain an answer. They have a short time between them, and never change it."""
 
+import re
+import unicodedata
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
 
 from msgspec.structs import replace
 
-from tgrepd_engine.agent.glob import NOT_VERSION_CONTROL
+from tgrepd_engine.agent.find import Found
+from tgrepd_engine.agent.glance import Glance
+from tgrepd_engine.agent.names import near_names, selects_a_file
 from tgrepd_engine.agent.present import counted
+from tgrepd_engine.agent.readings import SPECIAL, as_plain_text
 from tgrepd_engine.agent.target import Target
-from tgrepd_engine.files.problems import Problems
-from tgrepd_engine.output import pages
 from tgrepd_engine.runtime.job import Job
-from tgrepd_engine.search import pipeline
-from tgrepd_engine.workspace.snapshot import Snapshot
-from tgrepd_protocol.errors import InvalidPattern, TimedOut
-from tgrepd_protocol.search import FileCount, SearchParams
+from tgrepd_protocol.errors import InvalidInput, OutsideRoot, TimedOut
+from tgrepd_protocol.search import SearchParams
 
+MOST_FILES_NAMED = 3
+ROWS = 20
+# How many directories one hint may walk that the index does not cover.
+DIRECTORIES = 400
 # The index holds nothing past a file's first NUL, so a binary file has to be read.
 LARGEST_BINARY_FILE = 1 << 20
 BINARY_SHARE_OF_TIME = 0.1
+# As ripgrep and Python both name them.
+ENCODINGS = ("windows-1252", "windows-1251", "windows-1250", "gbk", "shift_jis", "euc-jp", "big5", "euc-kr")
+WIDE_ENCODINGS = ("utf-16le", "utf-16be")
+
+
+def hidden_note(found: Found, with_hidden: Found | None) -> list[str]:
+    counts = with_hidden.counts if with_hidden else {}
+    if not (hidden := [file for file in counts if file not in found.counts]):
+        return []
+    matches = counted(sum(counts[file] for file in hidden), "match")
+    return [f"Hidden files were left out; hidden: true adds {matches} in {_some(hidden, found.target)}."]
+
+
+def _some(files: list[str], target: Target) -> str:
+    named = ", ".join(map(target.show, files[:MOST_FILES_NAMED]))
+    others = len(files) - MOST_FILES_NAMED
+    return f"{named} and {counted(others, 'other file')}" if others > 0 else named
 
 
 class Hints:
-    """Variations on one search. They keep its scope, and with it the deny rules."""
+    """Variations on one search. They keep its target, and with it the guards."""
 
-    def __init__(
-        self, params: SearchParams, target: Target, source: Snapshot, job: Job, limit_ms: float
-    ) -> None:
-        self._params = replace(params, count=True, cursor=None, max_results=None)
-        self._target, self._source = target, source
-        self._limit_ms = limit_ms
-        self._job = Job(limit_ms, quick=job.quick)
-        self._job.threads = job.threads
+    def __init__(self, target: Target, job: Job) -> None:
+        self._target, self._budget_ms = target, target.call.budget.hint_ms
+        self._job = Glance(job, self._budget_ms)
 
-    def counts(self) -> list[FileCount]:
-        """The matching lines of every file, or nothing if that takes too long."""
-        result = pages.search(self._params, self._source, self._job)
-        return [] if result.timed_out else result.counts
+    def search(self, params: SearchParams, directories: int | None = None, share: float = 1) -> Found | None:
+        """What a search finds in the time that is left. None if it cannot be made."""
+        job = Glance(self._job, self._budget_ms * share, directories)
+        with suppress(InvalidInput, OutsideRoot, TimedOut):
+            job.check()
+            return Found(params, self._target, job, rows=ROWS, partial=True)
+        return None
 
-    def why_empty(self, include: str | None) -> list[str]:
+    def why_empty(self, params: SearchParams) -> list[str]:
+        """The first reason that holds, with the argument that gets the matches."""
         with suppress(TimedOut):
-            for reason in self._reasons(include):
+            for reason in self._reasons(replace(params, before_context=0, after_context=0)):
                 return [f"Hint: {reason}."]
         return []
 
-    def _reasons(self, include: str | None) -> Iterator[str]:
-        params, pattern = self._params, self._params.pattern or ""
-        if include and not self._selects_a_file():
-            yield f"include {include} selected no file"
-        if (
-            "\\|" in pattern
-            and not params.fixed_string
-            and (where := self._try(pattern=pattern.replace("\\|", "|")))
+    def _reasons(self, params: SearchParams) -> Iterator[str]:
+        target = self._target
+        for advice, changed in _other_spellings(params):
+            if where := self._where(self.search(changed)):
+                yield f"{advice} {where}"
+        yield from self._other_encodings(params)
+        everywhere = replace(params, no_ignore=True, hidden=True)
+        ignored = None if params.no_ignore else self.search(everywhere, DIRECTORIES, 0.5)
+        if ignored and (where := self._where(ignored)):
+            hidden = not params.hidden and any(map(target.may_be_hidden, ignored.counts))
+            yield f"ignored files were left out; ignored: true{' with hidden: true' * hidden} {where}"
+        if not params.follow and (
+            where := self._where(self.search(replace(params, follow=True), DIRECTORIES, 0.3))
         ):
-            yield f"\\| matches a literal bar; with | for alternatives there {where}"
-        if not params.case_insensitive and (where := self._try(case_insensitive=True)):
-            yield f"with case_insensitive there {where}"
-        if not params.hidden and (where := self._try(hidden=True, glob=(*params.glob, *NOT_VERSION_CONTROL))):
-            yield f"hidden files are searched only when path names them; there {where}"
-        self._job.limit(self._job.elapsed_ms() + self._limit_ms * BINARY_SHARE_OF_TIME)
-        if not params.text and (where := self._try(binary=True, max_filesize=LARGEST_BINARY_FILE)):
-            yield f"binary files are searched only when path names them; there {where}"
+            yield f"symbolic links are followed only when path names them; follow: true {where}"
+        yield from self._binary_files(params)
+        if (target.include or target.exclude or params.types) and not selects_a_file(
+            params, target, self._job
+        ):
+            near = near_names(target.include, target, self._job)
+            yield f"{_filters(target, params)} selected no file" + (f"; near names: {near}" if near else "")
+        if ignored and not ignored.is_complete:
+            yield "ignored files were left out, and are too many to check; ignored: true searches them"
 
-    def _try(self, **changes: Any) -> str | None:
-        self._job.check()
-        try:
-            result = pages.search(replace(self._params, max_results=1, **changes), self._source, self._job)
-        except InvalidPattern:
-            return None
-        if not result.total:
-            return None
-        first = self._target.show(result.counts[0].file)
-        return (
-            f"is 1 match, in {first}"
-            if result.total == 1
-            else f"are {counted(result.total, 'match')}, first in {first}"
-        )
+    def _other_encodings(self, params: SearchParams) -> Iterator[str]:
+        """The pattern's bytes in each encoding are looked for, since the index can narrow that."""
+        pattern = _as_regex(params)
+        if pattern.isascii() or params.encoding != "auto":
+            return
+        tried = set()
+        for encoding in ENCODINGS:
+            try:
+                encoded = re.sub(r"[^\0-\x7f]+", lambda text: _bytes(text[0], encoding), pattern)  # noqa: B023
+            except UnicodeError:
+                continue
+            if encoded not in tried:
+                tried.add(encoded)
+                found = self.search(replace(params, pattern=encoded, fixed_string=False))
+                # The same bytes can be part of other characters in UTF-8.
+                files = (
+                    [f for f in found.counts if any(r.content_b64 for r in found.lines(f).matches)]
+                    if found
+                    else []
+                )
+                if files:
+                    where = _some(files, self._target)
+                    yield f'it is in {where} in another encoding; encoding: "{encoding}" finds it there'
 
-    def _selects_a_file(self) -> bool:
-        return bool(pipeline.list_files(self._params, self._source, Problems(), self._job))
+    def _binary_files(self, params: SearchParams) -> Iterator[str]:
+        if params.text:
+            return
+        small = replace(params, max_filesize=min(params.max_filesize or 1 << 60, LARGEST_BINARY_FILE))
+        if where := self._where(self.search(replace(small, binary=True), share=BINARY_SHARE_OF_TIME)):
+            yield f"binary files are searched only when path names them, which {where}"
+        text = params.pattern or ""
+        if params.encoding == "auto" and (params.fixed_string or not SPECIAL.search(text)):
+            wide = "|".join(_bytes(text, encoding) for encoding in WIDE_ENCODINGS)
+            as_bytes = replace(small, pattern=wide, fixed_string=False, text=True, word_boundary=False)
+            if (found := self.search(as_bytes, share=BINARY_SHARE_OF_TIME)) and found.total:
+                files = list(found.counts)[:MOST_FILES_NAMED]
+                there = Hints(self._target.only(files), self._job)
+                for encoding in WIDE_ENCODINGS:
+                    if where := self._where(there.search(replace(params, encoding=encoding))):
+                        yield f'some files are in another encoding; encoding: "{encoding}" {where}'
+
+    def _where(self, found: Found | None) -> str | None:
+        if not (found and found.total):
+            return None
+        matches = f"{'' if found.is_complete else 'at least '}{counted(found.total, 'match')}"
+        return f"finds {matches} in {_some(list(found.counts), self._target)}"
+
+
+def _other_spellings(params: SearchParams) -> Iterator[tuple[str, SearchParams]]:
+    pattern = params.pattern or ""
+    if not params.case_insensitive and pattern.lower() != pattern.upper():
+        yield "it is there in another case; case_insensitive: true", replace(params, case_insensitive=True)
+    for form in ("NFC", "NFD"):
+        if (normal := unicodedata.normalize(form, regex := _as_regex(params))) != regex:
+            spelled = re.sub(r"[^\0-\x7f]", lambda character: f"\\x{{{ord(character[0]):x}}}", normal)
+            advice = (
+                f"it is there in another Unicode normalisation ({form}); the regular expression {spelled}"
+            )
+            yield advice, replace(params, pattern=normal, fixed_string=False)
+    if params.fixed_string and SPECIAL.search(pattern):
+        yield "the pattern was taken as plain text; literal: false", replace(params, fixed_string=False)
+
+
+def _filters(target: Target, params: SearchParams) -> str:
+    given = {"include": target.include, "type": params.types, "exclude": target.exclude}
+    return " with ".join(f"{name} {','.join(values)}" for name, values in given.items() if values)
+
+
+def _as_regex(params: SearchParams) -> str:
+    return as_plain_text(params.pattern or "") if params.fixed_string else params.pattern or ""
+
+
+def _bytes(text: str, encoding: str) -> str:
+    return "(?-u:" + "".join(f"\\x{byte:02x}" for byte in text.encode(encoding)) + ")"

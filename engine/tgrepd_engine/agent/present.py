@@ -1,34 +1,42 @@
-"""Fits results to a budget, in the words and shapes of DeepSeek Harness's own search tools."""
+"""The words and shapes of an answer, which are those of DeepSeek Harness's own search tools."""
 
 import os
+from binascii import a2b_base64
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Mapping
 from itertools import groupby
 from operator import attrgetter
 from typing import Any
 
 import msgspec
 
-from tgrepd_protocol.search import Origin, Row
-from tgrepd_protocol.tools import Caveats, Line, Spill, ToolResult
+from tgrepd_protocol.search import Row
+from tgrepd_protocol.tools import Line
 
 ELLIPSIS = "…"
 MOST_PLACES_NAMED = 5
 
 
-def _preview(row: Row, limit: int) -> str:
+def preview(row: Row, limit: int) -> str:
     """The line, or `limit` bytes of it that hold the start of its first match."""
-    if row.content_b64 is not None:
-        return "(line is not valid UTF-8)"
-    if len(line := row.content.encode()) <= limit:
+    if len(row.content) * 4 <= limit or len(line := row.content.encode()) <= limit:
         return row.content
     low, high = row.spans[0] if row.spans else (0, 0)
+    if row.content_b64 is not None:
+        # Each bad byte has been replaced by a longer character.
+        exact = a2b_base64(row.content_b64)
+        low, high = (len(exact[:end].decode(errors="replace").encode()) for end in (low, high))
     if high <= limit or low == 0:
         return f"{line[:limit].decode(errors='ignore')} (line truncated)"
     width = max(0, limit - len(ELLIPSIS.encode()))
     start = min(low - max(0, width - (high - low)) // 2, len(line) - width)
     return f"{ELLIPSIS}{line[start : start + width].decode(errors='ignore')} (line truncated)"
+
+
+def value_bytes(entry: object) -> int:
+    """What one more entry adds to a list in JSON."""
+    return len(msgspec.json.encode(entry)) + 1
 
 
 def counted(number: int, noun: str) -> str:
@@ -39,31 +47,7 @@ def found(shown: int, total: int, noun: str) -> str:
     return f"Found {f'{shown} of ' if shown < total else ''}{counted(total, noun)}"
 
 
-def lines(rows: list[Row], show: Callable[[str], str], limit: int) -> list[Line]:
-    shown = {file: show(file) for file in {row.file for row in rows}}
-    short = limit // 4
-    return [
-        Line(
-            shown[row.file],
-            row.line,
-            row.content if len(row.content) <= short and row.content_b64 is None else _preview(row, limit),
-        )
-        for row in rows
-    ]
-
-
-def listing(rows: list[Row], lines: list[Line]) -> str:
-    """Each file's path, then `Line 7: a match` and `Line 8- its context`."""
-    parts, path = [], None
-    for row, line in zip(rows, lines, strict=True):
-        if line.path != path:
-            path = line.path
-            parts.append(f"\n{path}")
-        parts.append(f"Line {row.line}{':' if row.type == 'match' else '-'} {line.line}")
-    return "\n".join(parts)[1:]
-
-
-def places(rest: Counter[str]) -> list[str]:
+def places(rest: Mapping[str, int], show: Callable[[str], str]) -> list[str]:
     """A note on where the results that were left out are, one level below what their paths share."""
     if not rest:
         return []
@@ -72,7 +56,7 @@ def places(rest: Counter[str]) -> list[str]:
     for path, count in rest.items():
         groups[path[: path.find("/", shared) + 1] or path] += count
     largest = groups.most_common(MOST_PLACES_NAMED)
-    named = [f"{count} in {place}" for place, count in largest]
+    named = [f"{count} in {show(place)}" for place, count in largest]
     if elsewhere := groups.total() - sum(count for _, count in largest):
         named.append(f"{elsewhere} elsewhere")
     return [f"Not shown: {', '.join(named)}."]
@@ -114,23 +98,3 @@ def _card(
         return whole
     # No result takes less than four bytes.
     return card(bisect_right(range(1, min(shown, limit // 4)), limit, key=size))
-
-
-def answer(
-    paragraphs: Iterable[str],
-    value: msgspec.Struct,
-    meta: dict[str, Any] | None,
-    caveats: Caveats,
-    spill: Spill | None,
-    source: Origin,
-) -> ToolResult:
-    notes = "\n".join(f"({note})" for note in caveats.notes)
-    return ToolResult(
-        outcome="ok",
-        text="\n\n".join(filter(None, [*paragraphs, notes])),
-        value=msgspec.to_builtins(value),
-        meta=meta,
-        caveats=caveats,
-        spill=spill,
-        source=source,
-    )

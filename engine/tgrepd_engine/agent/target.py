@@ -1,78 +1,294 @@
-"""The file or directory that a call names."""
+"""The files that a call names, by its paths and its globs."""
 
 import os
-from functools import cached_property
-from typing import TypeVar
+from collections.abc import Sequence
+from typing import NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
+from tgrepd_engine.agent.spelling import (
+    WILDCARD,
+    at_home,
+    escaped,
+    leading_directories,
+    path_readings,
+    read_globs,
+)
 from tgrepd_engine.files.filters import Filters
-from tgrepd_engine.output.report import Report
 from tgrepd_engine.workspace.snapshot import Snapshot
-from tgrepd_protocol.errors import InvalidInput, TgrepdError
+from tgrepd_protocol.errors import InvalidInput, NotFound, TgrepdError
 from tgrepd_protocol.search import FileError, Scope
 from tgrepd_protocol.tools import Denied, ToolParams
+from tgrepd_protocol.worktrees import worktree_among_others
 
 Options = TypeVar("Options", bound=Scope)
+VERSION_CONTROL = (".git", ".svn", ".hg", ".bzr", ".jj", ".sl")
 MOST_ERRORS_NAMED = 3
+MOST_PATHS_TIMES_GLOBS = 4096
+
+
+class Start(NamedTuple):
+    """Where a search starts: relative to the root, as results come, and as the model would spell it."""
+
+    path: str
+    shown: str
+
+
+class NoSuchPath(NotFound):
+    def __init__(self, path: str, cwd: str) -> None:
+        relative = "" if os.path.isabs(path) else f" in {cwd}"
+        super().__init__(f"{path}: no such file or directory{relative}")
+        self.path = path
 
 
 class Target:
-    """Guards the named path, and spells results the way that the model spelled it."""
+    """Guards the named paths, turns them and the globs into scopes, and spells results as the model would.
 
-    def __init__(self, path: str, call: ToolParams, source: Snapshot) -> None:
-        if "\0" in path + (call.cwd or ""):
+    A glob is relative to each path, and only narrows, except for the names that it spells out.
+    """
+
+    def __init__(
+        self,
+        paths: Sequence[str],
+        call: ToolParams,
+        snapshot: Snapshot,
+        include: Sequence[str] = (),
+        exclude: Sequence[str] = (),
+    ) -> None:
+        if any("\0" in text for text in (call.cwd or "", *paths, *include, *exclude)):
             raise InvalidInput("a path cannot hold a NUL")
-        self._path, self._call, self._source = path, call, source
-        self._root = os.fsdecode(source.root)
-        self._cwd = os.path.join(self._root, call.cwd) if call.cwd else self._root
-        self.name = self._spell(path) or "."
-        self._location = location = os.path.join(self._cwd, path)
-        if call.deny:
-            real = os.fsencode(os.path.realpath(location))
-            if source.withholds(real, os.path.isdir(real), Filters(Scope(deny=call.deny))):
-                raise Denied(f"{self.name} is covered by a deny rule")
-        # Opening a FIFO could block past any deadline.
-        if not (os.path.isdir(location) or os.path.isfile(location)) and os.path.exists(location):
-            source.require_inside(os.fsencode(location))
-            raise InvalidInput(f"{self.name} is neither a regular file nor a directory")
+        self.call, self.snapshot, self.paths = call, snapshot, paths
+        self._root = os.fsdecode(snapshot.root)
+        self._cwd = os.path.realpath(os.path.join(self._root, call.cwd)) if call.cwd else self._root
+        self._home = (call.env or {}).get("HOME") or os.path.expanduser("~")
+        self.include, ruled_out = read_globs(list(include))
+        self.exclude = [glob for globs in (ruled_out, *read_globs(list(exclude))) for glob in globs]
+        if max(len(paths), 1) * (len(self.include) + len(self.exclude) + 1) > MOST_PATHS_TIMES_GLOBS:
+            raise InvalidInput(f"paths times globs come to more than {MOST_PATHS_TIMES_GLOBS}; send fewer")
+        self._missing: list[str] = []
+        # The rules that narrow each start. One that opens a hidden or ignored directory is kept apart,
+        # under its own key, so that it does not open that directory to the others.
+        self._narrowed: dict[tuple[Start, str], list[str]] = {}
+        self._excluded: list[str] = []
+        self._named = [start for path in paths or ("",) for start in self._add_path(path)]
+        if not self._named:
+            raise NoSuchPath(self._missing[0], self._cwd)
+        self.name = self._named[0].shown or "."
+        self._starts = sorted({start for start, _ in self._narrowed}, key=lambda s: (-len(s.path), s))
+        self._shows_as_is = all(start.path == start.shown.rstrip("/") for start in self._starts)
+        self.is_inside = not any(map(_is_outside, (start.path for start in self._starts)))
 
-    def scope(self, options: Options) -> Options:
-        call = self._call
-        paths = (self._path,) if self._path else ()
-        return replace(options, paths=paths, cwd=self._cwd, env=call.env, deny=call.deny)
+    def scopes(self, options: Options) -> list[Options]:
+        """`options` for each group of starts that have the same globs. Usually there is one."""
+        groups: dict[tuple[str, ...], dict[str, None]] = {}
+        for (start, _), rules in self._narrowed.items():
+            groups.setdefault(() if "**" in rules else tuple(rules), {})[start.path or "."] = None
+        return [self._scope(options, tuple(paths), rules) for rules, paths in groups.items()]
+
+    def without_globs(self) -> "Target":
+        return Target([start.shown for start in self._named], self.call, self.snapshot)
+
+    def only(self, files: list[str]) -> "Target":
+        return Target([os.path.join(self._root, file) for file in files], self.call, self.snapshot)
 
     def show(self, file: str) -> str:
         """From relative to the root, as results come, to beneath the named path."""
-        given, shown = self._prefixes
-        if not (given or shown):
+        if not file.isascii():
+            file = os.fsencode(file).decode(errors="replace")
+        if self._shows_as_is and self.is_inside:
             return file
-        if file.startswith(given) and not file.startswith("../", len(given)):
-            return shown + file[len(given) :]
-        beneath = os.path.relpath(os.path.join(self._root, file), os.path.join(self._root, given))
-        return self.name if beneath == "." else self._spell(os.path.join(self._path, beneath))
+        for path, shown in self._starts:
+            if file == path:
+                return shown
+            if file.startswith(prefix := path and path + "/") and not file.startswith("../", len(prefix)):
+                return os.path.join(shown, file[len(prefix) :])
+        # The start lies above the root, or a link was followed.
+        path, shown = self._starts[-1] if self._starts else self._named[0]
+        beneath = os.path.relpath(os.path.join(self._root, file), os.path.join(self._root, path))
+        return self._spell(os.path.join(shown, beneath))
 
-    def notes(self, errors: list[FileError], may_lag: bool) -> list[str]:
-        """Why the answer may lack something. Raises if the named path itself could not be read."""
-        if errors and not os.access(self._location, os.R_OK):
+    def may_be_hidden(self, file: str) -> bool:
+        """Whether a name on the way from a start down to this file begins with a dot."""
+        if "/." not in file and not file.startswith("."):
+            return False
+        starts = (start.path + "/" for start in self._starts if start.path)
+        return "/." in "/" + next(
+            (f"{file}/".removeprefix(s) for s in starts if f"{file}/".startswith(s)), file
+        )
+
+    def notes(self, errors: list[FileError]) -> list[str]:
+        """Where the answer is from, and why it may lack something. Raises if nothing could be read."""
+        locations = [os.path.join(self._root, start.path) for start in self._named]
+        if errors and not any(os.access(location, os.R_OK) for location in locations):
             raise TgrepdError(f"{self.name}: {errors[0].message}")
-        notes = [
+        notes = [*self.call.notes, *(f"No such path: {path}." for path in self._missing)]
+        notes += [
             f"Not searched in full: {self.show(e.file)}: {e.message}." for e in errors[:MOST_ERRORS_NAMED]
         ]
         if len(errors) > MOST_ERRORS_NAMED:
             notes.append(f"{len(errors) - MOST_ERRORS_NAMED} more paths were not searched in full.")
-        if may_lag:
+        if self.snapshot.may_lag:
             notes.append("The daemon is not watching for changes, so recent edits may be missing.")
-        return notes
+        searched = (os.path.normpath(os.path.join(self._root, s.path)) for s in self._starts or self._named)
+        worktrees = dict.fromkeys(filter(None, map(worktree_among_others, searched)))
+        return notes + [f"Searched the worktree {worktree}." for worktree in worktrees]
 
-    @cached_property
-    def _prefixes(self) -> tuple[str, str]:
-        """How the path of anything beneath the target starts: in a result, and for the model."""
-        child = os.path.join(self._path, "x")
-        given = Report(self.scope(Scope()), self._source).relative(os.fsencode(child))
-        return given.decode(errors="replace")[:-1], self._spell(child)[:-1]
+    def _add_path(self, path: str) -> list[Start]:
+        readings = path_readings(path, self._home)
+        meant = next((paths for paths in readings if all(map(self._exists, paths))), None)
+        if meant is None and WILDCARD.search(path.replace("\\", "")):
+            return self._add_glob_for_path(path)
+        starts = [self._start(each) for each in meant or [at_home(path, self._home)]]
+        for start in starts:
+            self._guard(start)
+        if meant is None:
+            self._missing.append(path)
+            return []
+        for start in starts:
+            self._narrow(start)
+        return starts
+
+    def _add_glob_for_path(self, path: str) -> list[Start]:
+        """A path such as `src/**/*.py` or `packages/*/src`."""
+        here = self._start("")
+        for glob in read_globs([path])[0]:
+            whole = glob.rstrip("/")
+            beneath = [f"{whole}/**/{name}" for name in self.include] or [whole, f"{whole}/**"]
+            for each in beneath[: 1 if "." in whole.rpartition("/")[2] and not self.include else None]:
+                self._add_glob(here, each)
+        self._excluded += [rule for glob in self.exclude for rule in self._rules_out(here, glob)]
+        self.include = self.include or [path]
+        return [here]
+
+    def _narrow(self, start: Start) -> None:
+        is_directory = os.path.isdir(os.path.join(self._root, start.path))
+        if is_directory:
+            self._excluded += [rule for glob in self.exclude for rule in self._rules_out(start, glob)]
+        if not (is_directory and self.include):
+            return self._add_rule(start, "**")
+        for glob in self.include:
+            self._add_glob(start, glob)
+
+    def _add_glob(self, start: Start, glob: str) -> None:
+        """The search starts as deep as the glob allows, which also gets it into hidden directories."""
+        glob, base = self._rebased(glob), os.path.join(self._root, start.path)
+        if from_cwd := self._from_cwd(start, glob):
+            self._add_rule(start, from_cwd)
+        head, rest = leading_directories(glob, base)
+        if "/" not in glob and not head:
+            return self._add_rule(start, glob)
+        deeper = self._start(os.path.join(start.shown, head.removeprefix("./"))) if head else start
+        if deeper != start:
+            self.snapshot.require_inside(os.fsencode(os.path.join(self._root, deeper.path)))
+        if os.path.isdir(os.path.join(self._root, deeper.path)):
+            rest = rest + "**" if rest.endswith("/") else rest
+            name = rest.removeprefix("**/")
+            is_name = rest == "**" or (name != rest and "/" not in name)
+            self._add_rule(
+                deeper, name if is_name else rest if name != rest else _anchored(deeper.path, rest)
+            )
+
+    def _add_rule(self, start: Start, rule: str) -> None:
+        apart = rule if _opened_directories(rule, start.path) or _has_any_hidden_name(rule) else ""
+        self._narrowed.setdefault((start, apart), []).append("**" if rule == "*" else rule)
+
+    def _rules_out(self, start: Start, glob: str) -> list[str]:
+        glob = self._rebased(glob)
+        if "/" not in glob.rstrip("/"):
+            return [glob]
+        head, rest = leading_directories(glob, os.path.join(self._root, start.path))
+        deeper = self._start(os.path.join(start.shown, head)) if head else start
+        # Ruling out the directory itself spares a look at each file in it.
+        rest = rest.removesuffix("**") if rest.endswith("/**") else rest
+        return list(filter(None, [_anchored(deeper.path, rest), self._from_cwd(start, glob)]))
+
+    def _from_cwd(self, start: Start, glob: str) -> str | None:
+        """The rule for a glob that repeats the path, as ripgrep's own would."""
+        cwd = self._start("").path
+        first = os.path.relpath("/" + start.path, "/" + cwd).partition("/")[0] if start.path != cwd else ""
+        glob = glob.removeprefix("./")
+        return _anchored(cwd, glob) if first and glob.startswith(first + "/") else None
+
+    def _rebased(self, glob: str) -> str:
+        """`~/` is the home directory, and `/src/*` is from the top of the path unless there is a `/src`."""
+        glob = at_home(glob, escaped(self._home))
+        if glob.startswith("/") and not os.path.isdir("/" + glob[1:].partition("/")[0]):
+            return "." + glob
+        return glob
+
+    def _scope(self, options: Options, paths: tuple[str, ...], rules: tuple[str, ...]) -> Options:
+        names = {name for rule in rules for name in rule.split("/")}
+        globs = (
+            *(opened for rule in rules for opened in _opened_directories(rule, paths[0])),
+            *(rule for rule in rules if _spells_out(rule.rpartition("/")[2])),
+            *(f"!{name}" for name in VERSION_CONTROL if name not in names),
+            *(f"!{rule}" for rule in dict.fromkeys(self._excluded)),
+            *options.glob,
+        )
+        return replace(
+            options,
+            paths=() if paths == (".",) else paths,
+            cwd=None,
+            env=self.call.env,
+            deny=self.call.deny,
+            include=(*rules, *options.include),
+            glob=globs,
+            hidden=options.hidden or any(map(_has_any_hidden_name, rules)),
+        )
+
+    def _exists(self, path: str) -> bool:
+        return "\0" not in path and os.path.exists(os.path.join(self._cwd, path))
+
+    def _start(self, path: str) -> Start:
+        location, base = os.path.join(self._cwd, path), os.path.join(self._root, "")
+        if ".." in location.split("/") or not (location + "/").startswith(base):
+            relative = os.path.relpath(os.path.realpath(location), self._root)
+        else:
+            relative = os.path.normpath(location)[len(base) :]
+        return Start("" if relative == "." else relative, self._spell(path))
 
     def _spell(self, path: str) -> str:
         """An absolute path inside the working directory is made relative to it."""
-        relative = os.path.relpath(path, self._cwd) if os.path.isabs(path) else path
-        return path if relative.partition("/")[0] == ".." else relative
+        if not os.path.isabs(path):
+            return path
+        for spelling in (os.path.normpath, os.path.realpath):
+            if not _is_outside(relative := os.path.relpath(spelling(path), self._cwd)):
+                return "" if relative == "." else relative
+        return path
+
+    def _guard(self, start: Start) -> None:
+        location = os.fsencode(os.path.join(self._root, start.path))
+        self.snapshot.require_inside(location)
+        is_directory = os.path.isdir(location)
+        deny = self.call.deny
+        if deny and self.snapshot.withholds(
+            os.path.realpath(location), is_directory, Filters(Scope(deny=deny))
+        ):
+            raise Denied(f"{start.shown or '.'} is covered by a deny rule")
+        # Opening a FIFO could block past any deadline.
+        if not (is_directory or os.path.isfile(location)) and os.path.exists(location):
+            raise InvalidInput(f"{start.shown} is neither a regular file nor a directory")
+
+
+def _is_outside(relative: str) -> bool:
+    return relative.partition("/")[0] == ".."
+
+
+def _anchored(directory: str, glob: str) -> str:
+    return f"/{escaped(directory)}/{glob}" if directory else f"/{glob}"
+
+
+def _spells_out(name: str) -> bool:
+    """Whether this part of a glob asks for a name whatever hides it: `dist` or `.env*`, but not `*.js`."""
+    return bool(name) and (not WILDCARD.search(name) or (name[0] == "." and name[1:2].isalnum()))
+
+
+def _has_any_hidden_name(rule: str) -> bool:
+    return "/.*" in "/" + rule
+
+
+def _opened_directories(rule: str, start: str) -> list[str]:
+    """A rule for each directory beneath the start that `rule` spells out."""
+    names = rule.split("/")
+    first = len(_anchored(start, "").split("/")) - 1 if rule.startswith(_anchored(start, "")) else 0
+    return ["/".join([*names[: at + 1], ""]) for at in range(first, len(names) - 1) if _spells_out(names[at])]
