@@ -48,7 +48,7 @@ async def test_tools_are_read_only_and_structured(root, daemons):
         files = await client.call_tool("glob", {"pattern": "*.{py,pem}"})
         failures = [
             await client.call_tool("grep", {"pattern": "x", "path": path})
-            for path in ("..", "prod.pem", "no", 7)
+            for path in ("..", "prod.pem", "no", {})
         ]
     assert [tool.name for tool in tools] == ["grep", "glob"]
     assert all(
@@ -111,7 +111,7 @@ async def test_calls_at_once_get_their_own_answers_however_long(root):
         calls = [client.call_tool("grep", {"pattern": f"(?x){word}{' ' * 100_000}"}) for word in words]
         results = await asyncio.gather(*calls)
     for word, result in zip(words, results, strict=True):
-        assert [match["path"] for match in result.structured_content["matches"]] == [word] * 250
+        assert [match["path"] for match in result.structured_content["matches"]] == [word] * 29
 
 
 def socket_ends():

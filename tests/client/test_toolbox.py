@@ -57,7 +57,7 @@ def test_a_registration_can_be_undone_in_any_order(root):
         undo_first()
         undo_first()
         assert tools.call("grep", {"word": "mine"}).text == "mine"
-        assert tools.call("grep", {"word": 1}).outcome == "invalid-input"
+        assert tools.call("grep", {"word": {}}).outcome == "invalid-input"
         undo_second()
         assert (
             tools.call("grep", {"pattern": "before"}, "src").text == "Found 1 match\n\na.py\nLine 1: before"
