@@ -16,6 +16,7 @@ from numba.extending import intrinsic
 
 from tgrepd_engine.kernels import layout
 from tgrepd_engine.kernels.index.layout import ROW_BITS
+from tgrepd_platform.file_constants import ERRNO_FUNCTION
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 # A record of one of `layout`'s structures.
@@ -157,6 +158,9 @@ def _c_function(name: str, result: Any, *arguments: Any) -> Any:
 
 int32, int64 = types.int32, types.int64
 c_open = _c_function("open", int32, int64, int32)
+openat = _c_function("openat", int32, int32, int64, int32)
+system_call = _c_function("syscall", int64, int64, int64, int64, int64, int64)
+errno_address = _c_function(ERRNO_FUNCTION, int64)
 c_close = _c_function("close", int32, int32)
 pread = _c_function("pread", int64, int32, int64, int64, int64)
 statx = _c_function("statx", int32, int32, int64, int32, int32, int64)
@@ -164,6 +168,7 @@ fstat = _c_function("fstat", int32, int32, int64)
 fstatat = _c_function("fstatat", int32, int32, int64, int64, int32)
 memmove = _c_function("memmove", int64, int64, int64, int64)
 memset = _c_function("memset", int64, int64, int32, int64)
+memcmp = _c_function("memcmp", int32, int64, int64, int64)
 memchr = _c_function("memchr", int64, int64, int32, int64)
 lz4_pack = _c_function("LZ4_compress_default", int32, int64, int64, int32, int32)
 lz4_unpack = _c_function("LZ4_decompress_safe", int32, int64, int64, int32, int32)
