@@ -2,6 +2,7 @@
 
 import ctypes
 import mmap
+import sys
 import tempfile
 import weakref
 from typing import Any
@@ -12,6 +13,10 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 HUGE_PAGE = 2 << 20
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
+MAP_FIXED = 0x10
+# On macOS, MADV_DONTNEED is a hint that frees nothing.
+ADVICE_FREES = sys.platform == "linux"
+_WRITABLE, _UNSHARED = mmap.PROT_READ | mmap.PROT_WRITE, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS
 
 _libc = ctypes.CDLL(None, use_errno=True)
 _libc.mmap.restype = ctypes.c_ssize_t
@@ -49,7 +54,7 @@ def allocate(size: int, *, huge: bool = False) -> Array:
     """Zeroed bytes that cost nothing until touched. `huge` pages suit memory that will all be used."""
     # The system aligns a mapping to huge pages only if its size is a multiple of theirs.
     rounded = -(-max(size, 1) // HUGE_PAGE) * HUGE_PAGE
-    data = _map(rounded, mmap.PROT_READ | mmap.PROT_WRITE, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS)
+    data = _map(rounded, _WRITABLE, _UNSHARED)
     if hasattr(mmap, "MADV_HUGEPAGE"):
         whole = size // HUGE_PAGE * HUGE_PAGE if huge else 0
         _libc.madvise(address(data), whole, mmap.MADV_HUGEPAGE)
@@ -58,20 +63,25 @@ def allocate(size: int, *, huge: bool = False) -> Array:
 
 
 def release_after(data: Array, keep: int) -> Array:
-    """Give back the pages of an allocation that lie past its first `keep` bytes."""
+    """Give back the pages of an allocation that lie past its first `keep` bytes. They then read as zeros."""
     start = -(-keep // mmap.PAGESIZE) * mmap.PAGESIZE
     if start < len(data):
         if hasattr(mmap, "MADV_NOHUGEPAGE"):
             # Or the system would soon fill the last huge page up again.
             whole = keep // HUGE_PAGE * HUGE_PAGE
             _libc.madvise(address(data) + whole, len(data) - whole, mmap.MADV_NOHUGEPAGE)
-        _libc.madvise(address(data) + start, len(data) - start, mmap.MADV_DONTNEED)
+        if ADVICE_FREES:
+            _libc.madvise(address(data) + start, len(data) - start, mmap.MADV_DONTNEED)
+        else:
+            _libc.mmap(address(data) + start, len(data) - start, _WRITABLE, _UNSHARED | MAP_FIXED, -1, 0)
     return data[:keep]
 
 
 def trim_heap() -> None:
-    """Give back what glibc keeps of freed memory."""
-    if hasattr(_libc, "malloc_trim"):
+    """Give back what the C library keeps of freed memory."""
+    if sys.platform == "darwin":
+        _libc.malloc_zone_pressure_relief(None, ctypes.c_size_t(0))
+    elif hasattr(_libc, "malloc_trim"):
         _libc.malloc_trim(0)
 
 

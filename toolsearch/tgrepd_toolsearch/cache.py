@@ -3,19 +3,19 @@
 The cache only saves calls: one that cannot be read or written acts as an empty one.
 """
 
-import os
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
+from tgrepd_platform.directories import cache_directory
 from tgrepd_protocol.toolsearch import MAX_TOOLS
 
 MAX_ROWS = 2 * MAX_TOOLS
 
 
 def default_path() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "tgrepd", "tool-vectors.sqlite")
+    return Path(cache_directory(), "tool-vectors.sqlite")
 
 
 class VectorCache:

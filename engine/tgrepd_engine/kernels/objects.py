@@ -14,13 +14,13 @@ import xxhash
 
 from tgrepd_engine.kernels.sources import HERE
 from tgrepd_engine.runtime.job import Job
+from tgrepd_platform.directories import cache_directory
 
 PREFIX = "kernels-"
 CHECKSUM_BYTES = 16
 # Other processors may share an installation, and other installations a cache.
 OTHER_OBJECTS_KEPT = 15
 POLL_SECONDS = 0.05
-OTHERS_WRITE, OTHERS_ANYTHING = 0o022, 0o077
 
 
 def _checksum(name: str, code: bytes) -> bytes:
@@ -34,20 +34,21 @@ class Shelf:
         self._path, self._shared = path, shared
         # Whoever owns the package can change what it does anyway.
         self._owners = {os.geteuid(), 0, os.stat(HERE).st_uid} if shared else {os.geteuid()}
+        # The cache may be inside a checkout, whose files are ours too. But git makes none of them private.
+        self._mode = 0o644 if shared else 0o600
 
     @contextmanager
     def _opened(self) -> Iterator[int]:
         directory = os.open(self._path, os.O_RDONLY | os.O_DIRECTORY)
         try:
-            # The cache may be inside a checkout, whose files are ours too. But git makes nothing private.
-            self._require_trusted(directory, 0 if self._shared else OTHERS_ANYTHING)
+            self._require_trusted(directory, 0o777)
             yield directory
         finally:
             os.close(directory)
 
-    def _require_trusted(self, descriptor: int, forbidden: int) -> None:
+    def _require_trusted(self, descriptor: int, widest_mode: int) -> None:
         found = os.fstat(descriptor)
-        if found.st_uid not in self._owners or found.st_mode & forbidden:
+        if found.st_uid not in self._owners or found.st_mode & 0o777 & ~widest_mode:
             raise PermissionError(f"another user could have written to {self._path}")
 
     def names(self) -> list[str]:
@@ -60,7 +61,7 @@ class Shelf:
         with suppress(OSError), self._opened() as directory:
             flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
             with open(name, "rb", opener=lambda *_: os.open(name, flags, dir_fd=directory)) as file:
-                self._require_trusted(file.fileno(), OTHERS_WRITE)
+                self._require_trusted(file.fileno(), self._mode | 0o111)
                 checksum, code = file.read(CHECKSUM_BYTES), file.read()
             if checksum == _checksum(name, code):
                 return code
@@ -95,7 +96,7 @@ class Shelf:
             with open(descriptor, "wb") as file:
                 file.write(_checksum(name, code) + code)
                 # Whatever the umask: a daemon's would hide the object from the installation's other users.
-                os.fchmod(descriptor, 0o644)
+                os.fchmod(descriptor, self._mode)
             os.replace(draft, name, src_dir_fd=directory, dst_dir_fd=directory)
 
     def prune(self, current: Collection[str]) -> None:
@@ -115,6 +116,5 @@ def _try_lock(descriptor: int) -> bool:
 
 def shelves() -> list[Shelf]:
     """In order of preference."""
-    found = [Shelf(os.path.join(HERE, "__pycache__"), shared=True)]
-    caches = filter(os.path.isabs, [os.environ.get("XDG_CACHE_HOME", ""), os.path.expanduser("~/.cache")])
-    return found + [Shelf(os.path.join(cache, "tgrepd"), shared=False) for cache in caches]
+    beside, cache = Shelf(os.path.join(HERE, "__pycache__"), shared=True), cache_directory()
+    return [beside, Shelf(cache, shared=False)] if os.path.isabs(cache) else [beside]

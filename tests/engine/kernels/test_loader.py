@@ -142,13 +142,13 @@ def test_what_root_compiled_serves_every_user_and_a_strangers_object_nobody(comp
     assert not installation.is_compiled()
 
 
-def test_a_cache_counts_only_if_it_is_private_and_not_relative(compiled, installation):
+def test_a_cached_object_counts_only_if_it_is_private_and_the_cache_is_not_relative(compiled, installation):
     cache = installation.directory / "cache/tgrepd"
-    put(compiled, cache, shared=False)
+    path = put(compiled, cache, shared=False)
     assert installation.is_compiled()
     assert not installation.is_compiled(cwd=installation.directory, env={"XDG_CACHE_HOME": "cache"})
     # As git would leave it, if a repository held the cache.
-    cache.chmod(0o755)
+    path.chmod(0o644)
     assert not installation.is_compiled()
 
 
