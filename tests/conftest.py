@@ -1,5 +1,4 @@
 import os
-import shutil
 import subprocess
 import tempfile
 
@@ -8,6 +7,7 @@ from hypothesis import HealthCheck, settings
 
 from support.daemons import Daemons
 from support.workloads import make_workspace
+from tgrepd.install.stand_in import real_ripgreps
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -21,7 +21,11 @@ def pytest_configure(config):
     config.add_cleanup(home.cleanup)
     os.environ["XDG_CACHE_HOME"] = f"{home.name}/.cache"
     for name in list(os.environ):
-        if name.startswith(("TGREPD_", "GIT_", "RIPGREP_")) or name in ("XDG_CONFIG_HOME", "NO_COLOR"):
+        if name.startswith(("TGREPD_", "GIT_", "RIPGREP_")) or name in (
+            "XDG_CONFIG_HOME",
+            "XDG_STATE_HOME",
+            "NO_COLOR",
+        ):
             del os.environ[name]
     # A test that wants a client to start a daemon says so, through `daemons.adopt`.
     os.environ.update(HOME=home.name, GIT_CONFIG_SYSTEM=os.devnull, TGREPD_AUTOSTART="0")
@@ -51,7 +55,7 @@ def needles(tmp_path):
 @pytest.fixture(scope="session")
 def ripgrep():
     """The path of ripgrep 15. A test that needs it is skipped without it, except in CI."""
-    path = shutil.which("rg")
+    path = next(real_ripgreps(), None)
     if path and subprocess.check_output([path, "--version"]).startswith(b"ripgrep 15."):
         return path
     if os.environ.get("CI"):

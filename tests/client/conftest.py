@@ -1,6 +1,7 @@
 import pytest
 
 from support.homes import AGENT_VARIABLES
+from support.programs import program
 
 
 @pytest.fixture
@@ -13,3 +14,9 @@ def user_home(tmp_path, monkeypatch):
     for name in AGENT_VARIABLES:
         monkeypatch.delenv(name, raising=False)
     return home
+
+
+@pytest.fixture(scope="module")
+def bwrap():
+    """Looked up before `user_home` empties PATH."""
+    return program("bwrap")

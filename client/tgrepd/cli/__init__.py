@@ -24,6 +24,7 @@ COMMANDS = {
     "mcp": ("tgrepd.mcp.server", "main", "serve grep and glob to an agent over MCP"),
     "install": ("tgrepd.cli.install_command", "install", "set an agent up to search with tgrepd"),
     "uninstall": ("tgrepd.cli.install_command", "uninstall", "undo `tgrepd install`"),
+    "doctor": ("tgrepd.cli.doctor_command", "main", "check this machine, and each agent's set-up"),
     "dsh": ("tgrepd.dsh.install", "main", "install or uninstall the DeepSeek Harness plugin"),
 }
 ERROR = 2

@@ -6,8 +6,12 @@ Like `trg`, it imports nothing that Python does not start with.
 import os
 import sys
 
-from tgrepd import trg
+from tgrepd.trg import main as search
 from tgrepd_protocol import VERSION
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
 
 RIPGREP_VERSION = "15.2.0"
 MARK = b"# Written by `tgrepd install rg`.\n"
@@ -30,11 +34,15 @@ def programs_named_rg() -> list[str]:
     return [path for path in paths if os.path.isfile(path) and os.access(path, os.X_OK)]
 
 
+def real_ripgreps() -> "Iterator[str]":
+    return (path for path in programs_named_rg() if not is_stand_in(path))
+
+
 def _hand_over() -> None:
     """Becomes a real ripgrep. Returns if there is none."""
     tried = os.environ.get(_TRIED, "").split(os.pathsep)
-    for path in programs_named_rg():
-        if path not in tried and not is_stand_in(path):
+    for path in real_ripgreps():
+        if path not in tried:
             try:
                 os.execve(
                     path, ["rg", *sys.argv[1:]], {**os.environ, _TRIED: os.pathsep.join([*tried, path])}
@@ -51,4 +59,4 @@ def main() -> None:
     if _asks_version(sys.argv[1:]):
         print(f"ripgrep {RIPGREP_VERSION}\ntgrepd {VERSION}\n\nfeatures:+pcre2")
     else:
-        trg.main(program="rg", hand_over=_hand_over)
+        search(program="rg", hand_over=_hand_over)
