@@ -1,7 +1,7 @@
 """Whether this process is in a sandbox, and what that allows.
 
 A sandbox confines one command more than the rest of the system. A container is a system of its own: its
-first process is confined just as the others are.
+first process is confined just as the others are. `trg` loads this, so it imports only built-in modules.
 """
 
 import _socket
@@ -9,8 +9,6 @@ import errno
 import os
 import sys
 import time
-from contextlib import closing, suppress
-from typing import NamedTuple
 
 from tgrepd_platform.views import has_no_new_privileges, read_proc, view_of
 
@@ -24,11 +22,11 @@ def _stat(pid: int) -> list[bytes]:
     return read_proc(pid, "stat").rpartition(b")")[2].split()
 
 
-class Command(NamedTuple):
+class Command:
     """The process for which a sandbox was made. `started` is in clock ticks since the boot."""
 
-    pid: int
-    started: int
+    def __init__(self, pid: int, started: int) -> None:
+        self.pid, self.started = pid, started
 
     def age_seconds(self) -> float:
         if sys.platform != "linux":
@@ -72,11 +70,13 @@ def sandboxed_command() -> Command | None:
         pid = int(os.readlink("/proc/self"))
     except OSError:
         return None
-    with suppress(OSError):
+    try:
         while (parent := int(_stat(pid)[_PARENT])) > 1 and _confinement(parent) == ours:
             if _is_supervisor(parent):
                 break
             pid = parent
+    except OSError:
+        pass  # An ancestor that we may not inspect is outside.
     return Command(pid, int(_stat(pid)[_STARTED]))
 
 
@@ -84,8 +84,11 @@ def refuses_sockets() -> bool:
     """Tried on a path that cannot exist, so that nothing is reached or created."""
     for attempt in (_socket.socket.connect, _socket.socket.bind):
         try:
-            with closing(_socket.socket(_socket.AF_UNIX)) as probe:
+            probe = _socket.socket(_socket.AF_UNIX)
+            try:
                 attempt(probe, f"{os.devnull}/socket")
+            finally:
+                probe.close()
         except OSError as error:
             if error.errno not in (errno.ENOTDIR, errno.ENOENT):
                 return True

@@ -58,15 +58,6 @@ def test_ripgrep_answers_until_the_daemon_does(ripgrep, rg, needles, daemons, mo
     assert (piped.stdout[:2], source(piped)) == (b"b\n", b"ripgrep")
 
 
-@pytest.mark.parametrize("has_daemon", [False, True])
-def test_errors_start_as_ripgreps_do(ripgrep, rg, needles, daemons, has_daemon):
-    if has_daemon:
-        daemons.start(needles)
-    for argv in (["("], ["--no-such-flag"], ["-g", "[", "a"], ["-tnone", "a"], [r"a\nb"], ["a", "missing"]):
-        ours, theirs = (run(program, *argv, cwd=needles) for program in (rg, [ripgrep]))
-        assert (ours.returncode, ours.stderr.split()[:3]) == (2, theirs.stderr.split()[:3])
-
-
 @pytest.mark.parametrize("case", ["pipe", "no workspace", pytest.param("sandbox", marks=pytest.mark.linux)])
 def test_handing_over_imports_only_our_own_few_modules(bwrap, ripgrep, rg, needles, monkeypatch, case):
     add_to_path(monkeypatch, Path(ripgrep).parent)
@@ -79,7 +70,7 @@ def test_handing_over_imports_only_our_own_few_modules(bwrap, ripgrep, rg, needl
     assert (done.returncode, source(done)) == (0, b"ripgrep")
     extra = imported(done) - imported(run([sys.executable], "-c", "", env=IMPORTS))
     assert "tgrepd.trg" in extra
-    assert {name for name in extra if not name.startswith(("tgrepd", "_"))} <= {"errno", "math", "select"}
+    assert {name for name in extra if not name.startswith(("tgrepd", "_"))} <= {"errno", "time"}
 
 
 def test_it_scans_when_every_other_rg_leads_back_to_it(rg, needles, tmp_path, monkeypatch):

@@ -15,6 +15,7 @@ from contextlib import suppress
 from typing import BinaryIO
 
 from tgrepd.library.link import Link, connect
+from tgrepd.library.start_rules import why_not_to_start
 from tgrepd_platform import sandbox
 from tgrepd_platform.directories import is_shared_place, make_private, runtime_directory
 from tgrepd_protocol.discovery import start_log
@@ -24,8 +25,6 @@ from tgrepd_protocol.errors import Unavailable
 RETRY_SECONDS = 300
 _START_SECONDS = 60
 _REPORTED = b"\0"
-# A sandbox that has lasted this long, as an editor's or a service's does, is worth a daemon of its own.
-_LASTING_SANDBOX_SECONDS = 60
 
 _KEPT_NAMES = {"HOME", "PATH", "LANG", "TZ", "TMPDIR", "LD_LIBRARY_PATH", "SSL_CERT_FILE", "SSL_CERT_DIR"}
 _KEPT_NAMES |= {"GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM"}
@@ -46,7 +45,7 @@ def daemon_environment(*also: str) -> dict[str, str]:
 
 def daemon_command(root: str, options: Sequence[str], launcher: str) -> list[str]:
     if command := sandbox.sandboxed_command():
-        options = [*options, "--ends-with", *map(str, command)]
+        options = [*options, "--ends-with", str(command.pid), str(command.started)]
     # -P keeps the current directory, which may be a stranger's repository, off the import path.
     python = [sys.executable, "-P", "-X", "faulthandler"]
     return [*python, "-m", "tgrepd", "serve", root, *options, "--launched-by", launcher]
@@ -110,15 +109,6 @@ def runtime_problem() -> str | None:
         if isinstance(error, FileExistsError) or error.errno is None:
             return str(error)
     return None
-
-
-def why_not_to_start(root: str) -> str | None:
-    """Why a search starts no daemon for `root`."""
-    if is_shared_place(root):
-        return f"{root} is a home directory or a temporary one, or above one, so it is indexed only if named"
-    command = sandbox.sandboxed_command()
-    is_brief = command and command.age_seconds() < _LASTING_SANDBOX_SECONDS
-    return sandbox.obstacle() or ("this is a sandbox, which may see other files" if is_brief else None)
 
 
 def start_in_background(root: str, options: Sequence[str] = ()) -> str | None:

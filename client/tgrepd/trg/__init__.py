@@ -130,6 +130,10 @@ def _relay(connection: Link, request: bytes, shown: dict[int, list[tuple[int, in
 
 
 def _start_daemon(invocation: Invocation, root: str) -> None:
+    from tgrepd.library.start_rules import why_not_to_start
+
+    if why_not_to_start(root):
+        return
     from tgrepd_protocol.settings import load_settings
 
     if not load_settings().autostart:
