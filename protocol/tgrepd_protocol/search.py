@@ -72,6 +72,8 @@ class SearchParams(Scope, kw_only=True):
 
     pattern: Annotated[str | None, Meta(description="In ripgrep's dialect")] = None
     extra_patterns: Annotated[tuple[str, ...], Meta(description="A line may match any of them")] = ()
+    also: Annotated[tuple[str, ...], Meta(description="Patterns that the file must hold too")] = ()
+    without: Annotated[tuple[str, ...], Meta(description="Patterns that the file must not hold")] = ()
     fixed_string: Annotated[bool, Meta(description="-F")] = False
     case_insensitive: Annotated[bool, Meta(description="-i")] = False
     smart_case: Annotated[bool, Meta(description="-S")] = False
@@ -88,6 +90,7 @@ class SearchParams(Scope, kw_only=True):
     binary: bool = False
     encoding: Annotated[str, Meta(description="-E")] = "auto"
     max_count: Annotated[Count | None, Meta(description="-m: matching lines per file")] = None
+    stop_on_nonmatch: bool = False
     before_context: Count = 0
     after_context: Count = 0
     passthru: bool = False
@@ -100,6 +103,17 @@ class SearchParams(Scope, kw_only=True):
     include_zero: bool = False
     max_results: Annotated[Count | None, Meta(description="Matches (or files) per page; default: all")] = None
     cursor: Annotated[str | None, Meta(description="From the previous page's result")] = None
+    count_total: Annotated[bool, Meta(description="If false, stop at a full page, with a null `total`")] = (
+        True
+    )
+    max_line_bytes: Annotated[
+        Count, Meta(description="Clip longer lines round their first match; 0 never")
+    ] = 0
+
+    @property
+    def terminator(self) -> bytes:
+        """The byte that ends a line."""
+        return b"\0" if self.null_data else b"\n"
 
 
 class Row(Struct, omit_defaults=True, gc=False):
@@ -112,6 +126,9 @@ class Row(Struct, omit_defaults=True, gc=False):
     spans: list[tuple[int, int]]
     file_b64: str | None = None
     content_b64: str | None = None
+    clipped: Annotated[
+        tuple[int, int] | None, Meta(description="The bytes left out before and after `content`, if any are")
+    ] = None
 
 
 class FileCount(Struct, omit_defaults=True, gc=False):
@@ -131,7 +148,9 @@ class SearchResult(Struct, kw_only=True):
     matches: list[Row]
     num_matches: Annotated[int, Meta(description="Rows in `matches`")]
     counts: list[FileCount] = []
-    total: Annotated[int | None, Meta(description="Every matching line in scope; null when timed out")]
+    total: Annotated[
+        int | None, Meta(description="Every matching line in scope; null if the search ended early")
+    ]
     truncated: bool = False
     timed_out: bool = False
     cursor: str | None = None

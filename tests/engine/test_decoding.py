@@ -1,6 +1,7 @@
 """`-E`. The expected values are ripgrep's."""
 
 import os
+from functools import partial
 from random import Random
 
 import pytest
@@ -45,7 +46,7 @@ def test_rare_characters_and_errors_however_the_reads_fall(label, raw, expected)
 def test_a_file_that_ends_in_the_middle_of_a_character(tmp_path, label, raw, expected):
     (tmp_path / "file").write_bytes(raw)
     with open(tmp_path / "file") as file:
-        reader = TextReader(file.fileno(), find_decoder(label), use_mark=True)
+        reader = TextReader(partial(os.read, file.fileno()), find_decoder(label), use_mark=True)
         assert b"".join(reader.read(100) for _ in range(9)).decode() == expected
 
 
@@ -53,7 +54,10 @@ def test_a_line_from_a_pipe_does_not_wait_for_the_next():
     source, sink = os.pipe()
     with open(source), open(sink, "wb", buffering=0) as pipe:
         pipe.write(b"\x93\xfa\n\x96")
-        assert TextReader(source, find_decoder("sjis"), use_mark=True).read(100) == "日\n".encode()
+        assert (
+            TextReader(partial(os.read, source), find_decoder("sjis"), use_mark=True).read(100)
+            == "日\n".encode()
+        )
 
 
 @pytest.mark.parametrize(("label", "raw"), [case[:2] for case in CASES])

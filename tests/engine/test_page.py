@@ -83,17 +83,19 @@ def test_a_passed_deadline_is_not_an_empty_answer(tree):
     assert (result.timed_out, result.truncated, result.total) == (True, True, None)
 
 
-@pytest.mark.parametrize(("width", "lines"), [(56, 30_000), (600_000, 5)])
+@pytest.mark.parametrize(("width", "lines"), [(56, 30_000), (600_000, 5), (5_000_000, 2)])
 def test_a_large_answer_is_emitted_in_batches(tmp_path, width, lines):
     tree, batches = Indexed(tmp_path, {"big": ("hit".ljust(width) + "\n") * lines}).settle(), []
 
-    def emit(rows, count):
-        batches.append(msgspec.json.encode(rows))
-        assert len(msgspec.json.decode(batches[-1])) == count
+    def emit(json, ends_a_row):
+        batches.append(json)
+        if ends_a_row:
+            msgspec.json.decode(b"[%b]" % b"".join(batches)[1:])
 
     result = pages.search(SearchParams(pattern="hit"), tree.workspace.view(Job()), Job(), emit)
-    batches.append(msgspec.json.encode(result.matches))
+    batches += [b"," + bytes(rows) for rows in result.matches]
     assert len(batches) > 2
     assert max(map(len, batches)) < 2 << 20
-    assert [row["line"] for batch in batches for row in msgspec.json.decode(batch)] == [*range(1, lines + 1)]
+    rows = msgspec.json.decode(b"[%b]" % b"".join(batches)[1:])
+    assert [row["line"] for row in rows] == [*range(1, lines + 1)]
     assert result.num_matches == result.total == lines

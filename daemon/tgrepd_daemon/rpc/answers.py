@@ -8,16 +8,16 @@ import msgspec
 from tgrepd_daemon.rpc.call import Call
 from tgrepd_engine.output import pages
 from tgrepd_engine.output.paging import Emit
+from tgrepd_engine.output.rows import ROW_START
 from tgrepd_engine.ripgrep.run import Caller
 from tgrepd_engine.ripgrep.run import run as run_command
-from tgrepd_engine.runtime import costs
 from tgrepd_protocol.errors import InvalidRequest, TimedOut
 from tgrepd_protocol.framing import MAX_BATCH_ROW_BYTES, encode, request_line, success
 from tgrepd_protocol.messages import RunParams, RunResult
-from tgrepd_protocol.search import FileError, Row, SearchParams, SearchResult
+from tgrepd_protocol.search import FileError, SearchParams, SearchResult
 
 _ROWS_BEGIN = b'{"matches":['
-_ROWS_NOTICE = b'{"jsonrpc":"2.0","method":"rows","params":{"id":%b,"matches":%b}}\n'
+_ROWS_NOTICE = b'{"jsonrpc":"2.0","method":"rows","params":{"id":%b,"matches":['
 # Up to here a reply is held back, so it can still become an error and does not occupy the connection.
 _HELD_BYTES = 1 << 20
 
@@ -38,6 +38,11 @@ def _search(call: Call, params: SearchParams, emit: Emit) -> SearchResult:
     return pages.search(params, source, call.job, emit)
 
 
+def _break_off(call: Call) -> None:
+    """In the middle of a very long row, nothing could end the line as JSON."""
+    call.session.loop.call_soon_threadsafe(call.session.hang_up)
+
+
 class _LongReply:
     """One JSON-RPC response, written a few rows at a time."""
 
@@ -46,16 +51,16 @@ class _LongReply:
         self._held: list[bytes] = []
         self._held_bytes = 0
         self.rows = 0
+        self.ends_a_row = True
 
-    def add(self, rows: list[Row], count: int) -> None:
+    def add(self, json: bytes, ends_a_row: bool) -> None:
         call = self._call
-        call.job.spend(costs.UNBOUNDED)
-        if not rows or not call.wants_reply:
+        if not call.wants_reply:
             return
-        lead = b"," if self.rows else success(call.id, msgspec.Raw(_ROWS_BEGIN))[:-1]
-        self._held.append(lead + encode(rows)[1:-1])
+        self._held.append(json if self.rows else success(call.id, msgspec.Raw(_ROWS_BEGIN))[:-1] + json[1:])
         self._held_bytes += len(self._held[-1])
-        self.rows += count
+        self.rows += json.count(ROW_START)
+        self.ends_a_row = ends_a_row
         if call.batch:
             call.batch.row_bytes += len(self._held[-1])
             if call.batch.row_bytes > MAX_BATCH_ROW_BYTES:
@@ -77,21 +82,29 @@ def search(call: Call, params: SearchParams) -> SearchResult | bytes:
     except Exception as error:
         if not call.line_is_begun:
             raise
+        if not reply.ends_a_row:
+            _break_off(call)
         # It is too late for an error response.
         result = _incomplete(errors=[FileError("", str(call.explain(error)))])
     return reply.end(result) if reply.rows else result
 
 
 def stream(call: Call, params: SearchParams) -> SearchResult:
-    sent = 0
+    sent, is_between_rows = 0, True
 
-    def emit(rows: list[Row], count: int) -> None:
-        nonlocal sent
-        call.job.spend(costs.UNBOUNDED)
-        call.send_ahead(_ROWS_NOTICE % (encode(call.id), encode(rows)))
-        sent += count
+    def emit(json: bytes, ends_a_row: bool) -> None:
+        nonlocal sent, is_between_rows
+        sent += json.count(ROW_START)
+        if is_between_rows:
+            json = _ROWS_NOTICE % encode(call.id) + json[1:]
+        call.send_ahead(json + b"]}}\n" if ends_a_row else json, continues=not ends_a_row)
+        is_between_rows = ends_a_row
 
-    result = _search(call, params, emit)
+    try:
+        result = _search(call, params, emit)
+    finally:
+        if not is_between_rows:
+            _break_off(call)
     result.num_matches -= sent
     return result
 

@@ -3,13 +3,13 @@
 import string
 from contextlib import suppress
 
-from tgrepd_engine.kernels.output.layout import ROWS_ROOM
 from tgrepd_engine.kernels.scratch import Scratch
 from tgrepd_engine.output import pages
-from tgrepd_engine.pattern.arms import arms_of
+from tgrepd_engine.output.writer import Outlet
 from tgrepd_engine.pattern.engines.matcher import compile_pattern
 from tgrepd_engine.runtime.job import Job, NotQuick
-from tgrepd_engine.search.query import Query
+from tgrepd_engine.search.query import compile_query
+from tgrepd_engine.search.sifter import Batch
 from tgrepd_engine.workspace.snapshot import Snapshot
 from tgrepd_engine.workspace.table import NO_INDEX
 from tgrepd_protocol.errors import TgrepdError
@@ -25,12 +25,12 @@ def warm_up(view: Snapshot, job: Job) -> None:
             {"extra_patterns": patterns, "case_insensitive": case_insensitive}, SearchParams
         )
         matcher = compile_pattern(params, job)
-        Query(arms_of(matcher.tree), NO_INDEX.row_weights)
+        compile_query(matcher, params, NO_INDEX.row_weights, job)
         matcher.spans_of_lines([b"ascii 1", "naïve 1".encode()], job)
     parse_params({"name": "grep"}, ToolParams)
     parse_params({"pattern": "."}, GrepArguments)
-    with Scratch.borrow() as first, Scratch.borrow() as second:
-        for scratch in (first, second):
-            scratch.spare(ROWS_ROOM)
+    for buffers in Scratch, Batch, Outlet:
+        with buffers.borrow(), buffers.borrow():
+            pass
     with suppress(NotQuick, TgrepdError):
         pages.search(SearchParams(pattern=f"warm up {job.started}", fixed_string=True), view, Job(quick=True))

@@ -61,3 +61,10 @@ def entry(declared: Callable[Parameters, int]) -> Callable[Parameters, int]:
 def _argument_type(kind: object) -> Any:
     is_record = isinstance(kind, type) and issubclass(kind, ctypes.Structure)
     return ctypes.POINTER(cast(Any, kind)) if is_record else ctypes.c_void_p
+
+
+def address_of(data: bytes | bytearray) -> Address:
+    """Valid for as long as the caller keeps `data` alive and the same size."""
+    if isinstance(data, bytearray):
+        return ctypes.addressof(ctypes.c_char.from_buffer(data))
+    return ctypes.c_void_p.from_buffer(ctypes.c_char_p(data)).value or 0

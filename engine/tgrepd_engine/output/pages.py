@@ -1,49 +1,82 @@
 """Answers `search` and `files` as data: one page of rows, and the exact total."""
 
-from tgrepd_engine.output.paging import CountPage, Emit, RowPage
+from collections.abc import Collection
+from typing import cast
+
+import msgspec
+from msgspec.structs import replace
+
+from tgrepd_engine.output.paging import CountPage, Emit, RowPage, Tally
 from tgrepd_engine.output.report import Report, readable
 from tgrepd_engine.pattern.engines.matcher import compile_pattern
 from tgrepd_engine.runtime.job import Job
 from tgrepd_engine.search import pipeline
 from tgrepd_engine.workspace.snapshot import Snapshot
 from tgrepd_protocol.errors import InvalidInput, TimedOut
-from tgrepd_protocol.search import FilesResult, Scope, SearchParams, SearchResult
+from tgrepd_protocol.search import FilesResult, Row, Scope, SearchParams, SearchResult
+
+ROWS = msgspec.json.Decoder(list[Row])
 
 
-def search(params: SearchParams, source: Snapshot, job: Job, emit: Emit | None = None) -> SearchResult:
-    """With `emit`, the rows are only fit for encoding. It takes all but the last of a large answer."""
+def search(
+    params: SearchParams,
+    snapshot: Snapshot,
+    job: Job,
+    emit: Emit | None = None,
+    *,
+    only: Collection[bytes] | None = None,
+    tally: Tally | None = None,
+) -> SearchResult:
+    """With `emit`, the rows are only fit for encoding. It takes all but the last of a large answer.
+
+    Beside a page of rows, a `tally` gets every file's count. `only` keeps the search to some of its paths.
+    """
     job.limit(params.timeout_ms)
     if params.pattern is None and not params.extra_patterns:
         raise InvalidInput("invalid parameters: `pattern` is required")
-    matcher = compile_pattern(params, job)
-    counting = params.count or params.count_matches or params.files_without_match
-    page = (CountPage if counting else RowPage)(params, matcher, source, job, emit)
+    matcher, report = compile_pattern(params, job), Report(params, snapshot)
+    page: RowPage | CountPage
+    if params.count or params.count_matches or params.files_without_match:
+        page = CountPage(params, report, job, matcher.multiline)
+    else:
+        if params.files_only:
+            params = replace(params, before_context=0, after_context=0, passthru=False)
+        page = RowPage(params, report, job, matcher.multiline, emit, tally)
     timed_out = False
     try:
-        if params.max_count != 0 and not pipeline.search(params, matcher, source, page, job):
-            page.require_a_path()
+        if params.max_count != 0 and not pipeline.search(
+            params, matcher, snapshot, page, report, job, only=only
+        ):
+            report.require_a_path()
     except TimedOut:
         timed_out = True
     job.matches = page.total
-    return SearchResult(
-        matches=page.rows,
-        num_matches=page.row_count,
-        counts=page.counts,
-        total=None if timed_out else page.total,
-        truncated=page.full or timed_out,
+    is_cut = page.is_full or timed_out
+    result = SearchResult(
+        matches=[],
+        num_matches=0,
+        total=None if timed_out or (page.is_full and not params.count_total) else page.total,
+        truncated=is_cut,
         timed_out=timed_out,
-        cursor=page.cursor() if page.full or timed_out else None,
+        cursor=page.cursor() if is_cut else None,
         source=job.origin,
-        may_lag=source.may_lag,
-        errors=page.errors,
-        elapsed_ms=job.elapsed_ms(),
+        may_lag=snapshot.may_lag,
+        errors=report.errors,
     )
+    if isinstance(page, CountPage):
+        result.counts = page.counts
+    else:
+        result.num_matches = page.row_count
+        if json := page.json()[1:]:
+            result.matches = [cast(Row, msgspec.Raw(json))] if emit else ROWS.decode(b"[%b]" % json)
+    result.elapsed_ms = job.elapsed_ms()
+    return result
 
 
-def files(scope: Scope, source: Snapshot, job: Job) -> FilesResult:
+def files(scope: Scope, snapshot: Snapshot, job: Job) -> FilesResult:
     job.limit(scope.timeout_ms)
-    report = Report(scope, source)
-    paths = report.all_relative(pipeline.list_files(scope, source, report, job))
+    report = Report(scope, snapshot)
+    paths = report.all_relative(pipeline.list_files(scope, snapshot, report, job))
     if not paths:
         report.require_a_path()
     joined, is_inexact = readable(b"\0".join([*paths, b""]))
@@ -52,6 +85,6 @@ def files(scope: Scope, source: Snapshot, job: Job) -> FilesResult:
         files=joined.split("\0")[:-1],
         files_b64={at: exact for at, path in inexact if (exact := readable(path)[1])},
         source=job.origin,
-        may_lag=source.may_lag,
+        may_lag=snapshot.may_lag,
         errors=report.errors,
     )

@@ -3,7 +3,8 @@
 import os
 from binascii import b2a_base64
 
-from tgrepd_engine.search.sink import Sink
+from tgrepd_engine.files.problems import Problems
+from tgrepd_engine.search.hits import Hits
 from tgrepd_engine.workspace.snapshot import Snapshot
 from tgrepd_protocol.errors import NotFound
 from tgrepd_protocol.search import FileError, Scope
@@ -21,27 +22,30 @@ def readable(data: bytes) -> tuple[str, str | None]:
         return data.decode(errors="replace"), b2a_base64(data, newline=False).decode()
 
 
-class Report(Sink):
+class Report(Problems):
     """Collects errors, and respells printed paths relative to the root."""
 
-    def __init__(self, scope: Scope, source: Snapshot) -> None:
+    def __init__(self, scope: Scope, snapshot: Snapshot) -> None:
         self.errors: list[FileError] = []
         self._scope = scope
-        self._source = source
-        self._cwd = os.path.join(source.root, os.fsencode(scope.cwd)) if scope.cwd else source.root
-        self._already_relative = self._cwd == source.root and all(map(_is_plain, scope.paths))
+        self._snapshot = snapshot
+        self._cwd = os.path.join(snapshot.root, os.fsencode(scope.cwd)) if scope.cwd else snapshot.root
+        self._already_relative = self._cwd == snapshot.root and all(map(_is_plain, scope.paths))
 
     def relative(self, shown: bytes) -> bytes:
         if self._already_relative:
             return shown
         path = os.path.join(self._cwd, shown)
-        if b"/../" in path or not path.startswith(self._source.base):
+        if b"/../" in path or not path.startswith(self._snapshot.base):
             directory, name = os.path.split(path)
-            return os.path.relpath(os.path.join(os.path.realpath(directory), name), self._source.root)
-        return os.path.normpath(path)[len(self._source.base) :] or b"."
+            return os.path.relpath(os.path.join(os.path.realpath(directory), name), self._snapshot.root)
+        return os.path.normpath(path)[len(self._snapshot.base) :] or b"."
 
     def all_relative(self, shown: list[bytes]) -> list[bytes]:
         return shown if self._already_relative else list(map(self.relative, shown))
+
+    def with_relative_paths(self, hits: Hits) -> Hits:
+        return hits if self._already_relative else hits.respelled(self.relative)
 
     def failed(self, path: bytes, message: str) -> None:
         self.errors.append(FileError(self.relative(path).decode(errors="replace"), message))

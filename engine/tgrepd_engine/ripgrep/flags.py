@@ -3,6 +3,7 @@
 from typing import Any
 
 from tgrepd_engine.ripgrep.flag import Fields, Flag, option, repeated, setter, switch, toggle
+from tgrepd_engine.ripgrep.hyperlinks import parse_link
 from tgrepd_engine.ripgrep.options import PatternFile
 from tgrepd_engine.ripgrep.values import (
     BYTE,
@@ -26,6 +27,8 @@ from tgrepd_protocol.errors import InvalidInput
 PATTERN_FILE = Value("PATH", lambda path: PatternFile(file_name(path)))
 # One list holds -t and -T, because the last of them to match a file decides.
 NEGATED_TYPE = Value("TYPE", lambda name: f"!{TYPE.parse(name)}")
+PROGRAM = Value("PROGRAM", file_name)
+LINK = Value("FORMAT", lambda text: parse_link(utf8(text)))
 SORT_KEY = choice("KEY", "path", "modified", "accessed", "created", "none")
 WHEN = choice("WHEN", "auto", "always", "ansi", "never")
 ENGINE = choice("ENGINE", "default", "pcre2", "auto")
@@ -78,6 +81,10 @@ def _clear_type(fields: Fields, name: str) -> None:
     fields.setdefault("type_clear", []).append(name)
 
 
+def _preprocessor(fields: Fields, program: str) -> None:
+    fields.update(pre=program, search_zip=fields.get("search_zip", False) and not program)
+
+
 def _generate(fields: Fields, kind: str) -> None:
     fields.update(mode="generate", shell=kind.removeprefix("complete-"))
 
@@ -94,15 +101,20 @@ SECTIONS: dict[str, list[Flag]] = {
         switch("-w --word-regexp", "Match whole words", word_boundary=True, line_regexp=False),
         switch("-x --line-regexp", "Match whole lines", word_boundary=False, line_regexp=True),
         toggle("-v --invert-match", "Select the lines that do not match", "invert_match"),
-        toggle("-U --multiline", "Let a match span lines", "multiline"),
+        Flag("-U --multiline", "Let a match span lines", setter(multiline=True, stop_on_nonmatch=False),
+             undo=setter(multiline=False)),
         toggle("--multiline-dotall", "With -U, let a dot match a line end", "multiline_dotall"),
-        toggle("--crlf", "Take CRLF as a line end", "crlf"),
+        Flag("--crlf", "Take CRLF as a line end", setter(crlf=True, null_data=False),
+             undo=setter(crlf=False)),
+        switch("--null-data", "Take NUL as the line end, in files and output", null_data=True, crlf=False),
         toggle("--no-unicode", "Make classes and case folding ASCII", "no_unicode"),
         toggle("--no-pcre2-unicode", "An older name for --no-unicode", "no_unicode"),
         toggle("-P --pcre2", "Allow look-around and backreferences", "engine", "pcre2", "default"),
         option("--engine", ENGINE, "auto uses pcre2 only for patterns that need it", "engine"),
         toggle("--auto-hybrid-regex", "An older name for --engine auto", "engine", "auto", "default"),
         option("-m --max-count", COUNT, "Stop each file after this many matching lines", "max_count"),
+        switch("--stop-on-nonmatch", "Stop each file at its first other line after a match",
+               stop_on_nonmatch=True, multiline=False),
     ],
     "Files": [
         repeated("-g --glob", GLOB, "Search only these files, or with a leading ! skip them", "glob"),
@@ -136,6 +148,10 @@ SECTIONS: dict[str, list[Flag]] = {
         _binary("--binary", "Say which binary files match", text=False),
         option("-E --encoding", ENCODING, "Decode files as this; none keeps even a BOM", "encoding",
                encoding="auto"),
+        Flag("-z --search-zip", "Search inside compressed files", setter(search_zip=True, pre=""),
+             undo=setter(search_zip=False)),
+        Flag("--pre", "Search what this program prints of each file", _preprocessor, PROGRAM, setter(pre="")),
+        repeated("--pre-glob", GLOB, "Run --pre only on these files", "pre_glob"),
     ],
     "What to print": [
         _context("-A --after-context", "Show this many lines after each match", "after_context"),
@@ -172,6 +188,9 @@ SECTIONS: dict[str, list[Flag]] = {
                color="always", heading=True, line_number=True),
         option("--color", WHEN, "When to use color", "color"),
         repeated("--colors", COLOR_SPEC, "Change a color, such as match:fg:blue or path:none", "colors"),
+        option("--hyperlink-format", LINK, "In color, link paths: default, vscode, or a URL with {path}",
+               "hyperlink"),
+        option("--hostname-bin", PROGRAM, "A program that prints the {host} of a link", "hostname_bin"),
         toggle("--trim", "Drop the white space that starts a line", "trim"),
         switch("-0 --null", "End each path with a NUL byte", null=True),
         option("-M --max-columns", COUNT, "Omit lines longer than this many bytes", "max_columns"),
@@ -196,29 +215,16 @@ SECTIONS: dict[str, list[Flag]] = {
         Flag("--generate", "Print a completion script", _generate, SCRIPT),
         switch("-h --help", "Print this help", about="help"),
         switch("-V --version", "Print the version", about="version"),
+        switch("--pcre2-version", "Say what -P is built on", about="pcre2-version"),
+    ],
+    "Accepted for ripgrep's sake": [
+        Flag("--mmap", "No effect: files are never mapped", setter(), undo=setter()),
+        Flag("--dfa-size-limit", "No effect", setter(), SIZE),
+        Flag("--regex-size-limit", "No effect: the limit on patterns is fixed", setter(), SIZE),
+        Flag("--debug", "No effect: see --stats", setter()),
+        Flag("--trace", "No effect", setter()),
     ],
 }
 # fmt: on
 
 FLAGS = [flag for section in SECTIONS.values() for flag in section]
-
-# ripgrep's other flags. Ignoring one could change an answer unseen, so each is refused by name.
-UNSUPPORTED = (
-    "--debug",
-    "--dfa-size-limit",
-    "--hostname-bin",
-    "--hyperlink-format",
-    "--mmap",
-    "--no-mmap",
-    "--no-pre",
-    "--no-search-zip",
-    "--null-data",
-    "--pcre2-version",
-    "--pre",
-    "--pre-glob",
-    "--regex-size-limit",
-    "--search-zip",
-    "--stop-on-nonmatch",
-    "--trace",
-    "-z",
-)

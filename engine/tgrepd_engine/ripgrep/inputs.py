@@ -17,12 +17,6 @@ CONFIG_LIMIT = 1024 * 1024
 PATTERN_FILE_LIMIT = 64 * 1024 * 1024
 
 
-def standard_input(caller: Caller) -> int:
-    if caller.stdin is None:
-        raise OutsideRoot("the daemon cannot read the caller's standard input")
-    return caller.stdin
-
-
 def parse_with_config(argv: list[str], caller: Caller, output: Output) -> Options:
     """The config file's lines come first, so that the command line wins."""
     options = parse(argv)
@@ -38,7 +32,10 @@ def parse_with_config(argv: list[str], caller: Caller, output: Output) -> Option
     if caller.stdin is None and not _only_flags(settings):
         # The file may lie outside the root, so the daemon must not echo lines of it as errors or paths.
         raise OutsideRoot("the config file holds more than flags")
-    return parse(settings + argv)
+    try:
+        return parse(settings + argv)
+    except InvalidInput as error:
+        raise InvalidInput(f"{error} (in {name}, which {CONFIG_VARIABLE} names)") from None
 
 
 def _only_flags(settings: list[str]) -> bool:
@@ -75,7 +72,11 @@ def _read_lines(name: str, limit: int, caller: Caller) -> list[bytes]:
     if caller.stdin is None and (path.startswith(("/dev/", "/proc/")) or not os.path.isfile(path)):
         raise OutsideRoot(f"{name!a} is not a file that the daemon can read")
     try:
-        with open(standard_input(caller), "rb", closefd=False) if name == "-" else open(path, "rb") as file:
+        with (
+            open(caller.require_here("standard input"), "rb", closefd=False)
+            if name == "-"
+            else open(path, "rb") as file
+        ):
             content = file.read(limit + 1)
     except OSError as error:
         raise InvalidInput(f"{name}: {describe(error)}") from None

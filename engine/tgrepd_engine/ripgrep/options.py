@@ -3,6 +3,8 @@
 from typing import Literal, NamedTuple
 
 from tgrepd_engine.ripgrep.colors import ColorSpec
+from tgrepd_engine.ripgrep.hyperlinks import Link
+from tgrepd_protocol.errors import OutsideRoot
 from tgrepd_protocol.search import SearchParams
 
 Mode = Literal[
@@ -20,6 +22,14 @@ class Caller(NamedTuple):
     stdin: int | None = None
     # The device and inode of the regular file that standard output goes to, which is never searched.
     output_file: tuple[int, int] | None = None
+    # The name that messages start with.
+    program: str = "trg"
+
+    def require_here(self, needed: str) -> int:
+        """For what only the caller's process can do. Returns its standard input; the daemon raises."""
+        if self.stdin is None:
+            raise OutsideRoot(f"{needed} is left to the caller's own process")
+        return self.stdin
 
 
 class PatternFile(NamedTuple):
@@ -30,13 +40,16 @@ class Options(SearchParams, kw_only=True):
     """A search's parameters, plus how to print it. None leaves a choice to `run`, which knows the caller."""
 
     mode: Mode = "lines"
-    about: Literal["help", "version"] | None = None
+    about: Literal["help", "version", "pcre2-version"] | None = None
     shell: str = ""
     no_config: bool = False
     pattern_sources: tuple[str | PatternFile, ...] = ()
     unrestricted: int = 0
     threads: int = 0
     index_path: str | None = None
+    search_zip: bool = False
+    pre: str = ""
+    pre_glob: tuple[str, ...] = ()
     quiet: bool = False
     stats: bool = False
     no_messages: bool = False
@@ -44,6 +57,8 @@ class Options(SearchParams, kw_only=True):
     buffering: Literal["line", "block"] | None = None
     color: str = "auto"
     colors: tuple[ColorSpec, ...] = ()
+    hyperlink: Link = ()
+    hostname_bin: str = ""
     heading: bool | None = None
     with_filename: bool | None = None
     line_number: bool | None = None

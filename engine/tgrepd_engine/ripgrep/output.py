@@ -3,12 +3,10 @@
 import os
 from collections.abc import Callable
 
-from tgrepd_engine.runtime import costs
 from tgrepd_engine.runtime.job import Job
 
 STDOUT, STDERR = 1, 2
 WRITE_SIZE = 256 * 1024
-MOST_QUICK_OUTPUT = 1024 * 1024
 
 
 class WriteFailed(Exception):
@@ -22,36 +20,32 @@ class WriteFailed(Exception):
 class Output:
     """Standard output and messages. A quick job may be run again, so its output waits for `flush`."""
 
-    def __init__(self, write: Callable[[int, bytes], None], job: Job) -> None:
+    def __init__(self, write: Callable[[int, bytes], None], job: Job, program: str) -> None:
+        self._program = os.fsencode(program)
         self._write = write
         self._job = job
         self._pieces: list[bytes] = []
         self._messages: list[bytes] = []
-        self._flushed = 0
-        # Bytes of standard output so far, written or not.
-        self.size = 0
+        self._waiting = 0
         # Write once this much is waiting.
         self.write_size = WRITE_SIZE
-        # Somebody is watching, so write after each file.
+        # Somebody is watching, so write after each batch.
         self.interactive = False
 
     def add(self, data: bytes) -> None:
         self._pieces.append(data)
-        self.size += len(data)
-        if self.size - self._flushed >= self.write_size:
-            if not self._job.quick:
-                self.flush()
-            elif self.size > MOST_QUICK_OUTPUT:
-                self._job.spend(costs.UNBOUNDED)
+        self._waiting += len(data)
+        if self._waiting >= self.write_size and not self._job.quick:
+            self.flush()
 
     def message(self, text: str, path: bytes = b"") -> None:
         try:
             encoded = os.fsencode(text)
         except UnicodeEncodeError:
             encoded = text.encode(errors="backslashreplace")
-        self._messages.append(b"trg: %s%s\n" % (path + b": " if path else b"", encoded))
+        self._messages.append(b"%s: %s%s\n" % (self._program, path + b": " if path else b"", encoded))
 
-    def end_file(self) -> None:
+    def end_batch(self) -> None:
         if self.interactive and not self._job.quick:
             self.flush()
 
@@ -59,7 +53,7 @@ class Output:
         output, messages = b"".join(self._pieces), b"".join(self._messages)
         self._pieces.clear()
         self._messages.clear()
-        self._flushed = self.size
+        self._waiting = 0
         try:
             if output:
                 self._write(STDOUT, output)

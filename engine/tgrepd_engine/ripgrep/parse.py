@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from tgrepd_engine.ripgrep.flag import Fields
-from tgrepd_engine.ripgrep.flags import FLAGS, UNSUPPORTED
+from tgrepd_engine.ripgrep.flags import FLAGS
 from tgrepd_engine.ripgrep.options import Options
 from tgrepd_engine.ripgrep.values import Value
 from tgrepd_protocol.errors import InvalidInput
@@ -66,8 +66,6 @@ def _apply(fields: Fields, name: str, text: str | None, arguments: Iterator[str]
 
 
 def _refusal(name: str) -> str:
-    if name in UNSUPPORTED:
-        return f"ripgrep's flag {name} is not supported"
     import difflib
 
     similar = difflib.get_close_matches(name[: 2 * LONGEST_NAME], ACTIONS, cutoff=0.75)

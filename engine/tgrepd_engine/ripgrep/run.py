@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import groupby
 
 from msgspec.structs import replace
@@ -10,13 +11,11 @@ from msgspec.structs import replace
 from tgrepd_engine.files.filters import Filters
 from tgrepd_engine.files.types import definitions
 from tgrepd_engine.pattern.engines.matcher import compile_pattern
-from tgrepd_engine.ripgrep.inputs import CONFIG_VARIABLE, parse_with_config, read_patterns, standard_input
-from tgrepd_engine.ripgrep.json_lines import JsonPrinter, summary_message
+from tgrepd_engine.ripgrep.hyperlinks import Link, with_machine
+from tgrepd_engine.ripgrep.inputs import CONFIG_VARIABLE, parse_with_config, read_patterns
 from tgrepd_engine.ripgrep.options import Caller, Options, PatternFile
 from tgrepd_engine.ripgrep.output import Output, WriteFailed
-from tgrepd_engine.ripgrep.printer import Printer, Reporter
-from tgrepd_engine.ripgrep.standard import StandardPrinter
-from tgrepd_engine.ripgrep.summary import SummaryPrinter
+from tgrepd_engine.ripgrep.printing import Messages, Printing
 from tgrepd_engine.ripgrep.values import file_name, utf8
 from tgrepd_engine.runtime import costs
 from tgrepd_engine.runtime.job import Job
@@ -32,22 +31,21 @@ __all__ = ["ENVIRONMENT", "Caller", "run"]
 ENVIRONMENT = (*IGNORE_ENVIRONMENT, CONFIG_VARIABLE, "NO_COLOR", "TERM")
 FOUND, NOT_FOUND, ERROR = 0, 1, 2
 STDIN_LABEL = b"<stdin>"
-PRINTERS: dict[str, type[Printer]] = {"lines": StandardPrinter, "json": JsonPrinter}
 NOTHING_SEARCHED = "no files were searched: an ignore rule, glob or type left out every one (try -uu)"
 
 
 def run(
-    argv: list[str], caller: Caller, source: Snapshot, job: Job, write: Callable[[int, bytes], None]
+    argv: list[str], caller: Caller, snapshot: Snapshot, job: Job, write: Callable[[int, bytes], None]
 ) -> int:
     """Print through `write(1 or 2, data)`, and return the exit code.
 
     Raises `Cancelled`, and, before anything is written, `NotQuick` or `OutsideRoot`. The last means that
     only the caller's own process can do what is asked.
     """
-    output = Output(write, job)
+    output = Output(write, job, caller.program)
     try:
         try:
-            code = _dispatch(parse_with_config(argv, caller, output), caller, source, job, output)
+            code = _dispatch(parse_with_config(argv, caller, output), caller, snapshot, job, output)
         except (OutsideRoot, Cancelled):
             raise
         except TgrepdError as error:
@@ -64,7 +62,7 @@ def run(
     return code
 
 
-def _dispatch(options: Options, caller: Caller, source: Snapshot, job: Job, output: Output) -> int:
+def _dispatch(options: Options, caller: Caller, snapshot: Snapshot, job: Job, output: Output) -> int:
     if options.about or options.mode == "generate":
         job.spend(costs.UNBOUNDED)
         from tgrepd_engine.ripgrep.usage import describe_command
@@ -75,23 +73,25 @@ def _dispatch(options: Options, caller: Caller, source: Snapshot, job: Job, outp
         types = definitions(options)
         output.add("".join(f"{name}: {', '.join(globs)}\n" for name, globs in types.items()).encode())
         return FOUND if types else NOT_FOUND
-    if options.no_index and caller.stdin is None:
-        raise OutsideRoot("--no-index runs in the caller's process")
+    if options.no_index or options.pre:
+        caller.require_here("--no-index or --pre")
     job.threads = options.threads or job.threads
     options.cwd = caller.cwd
     options.env = {name: caller.env[name] for name in IGNORE_ENVIRONMENT if name in caller.env}
     options.color = "always" if _wants_color(options.color, caller) else "never"
+    options.hyperlink = _link(options, caller) if options.hyperlink and options.color == "always" else ()
+    messages = Messages(options, output)
     if options.mode == "files":
-        reporter = _list_files(options, source, job, output)
+        found = _list_files(options, snapshot, job, output, messages)
     else:
-        _settle_search(options, caller, source, job)
+        _settle_search(options, caller, snapshot, job)
         if options.max_count == 0 or not (options.extra_patterns or options.invert_match):
             Filters(options)  # A bad glob or type is an error even when nothing can match.
             return NOT_FOUND
-        reporter = _search(options, caller, source, job, output)
-    if reporter.found and (options.quiet or not reporter.errored):
+        found = _search(options, caller, snapshot, job, output, messages)
+    if found and (options.quiet or not messages.errored):
         return FOUND
-    return ERROR if reporter.errored else NOT_FOUND
+    return ERROR if messages.errored else NOT_FOUND
 
 
 def _wants_color(choice: str, caller: Caller) -> bool:
@@ -100,10 +100,16 @@ def _wants_color(choice: str, caller: Caller) -> bool:
     return choice != "never"
 
 
-def _settle_search(options: Options, caller: Caller, source: Snapshot, job: Job) -> None:
+def _link(options: Options, caller: Caller) -> Link:
+    if "wslprefix" in options.hyperlink or (options.hostname_bin and "host" in options.hyperlink):
+        caller.require_here("a link that depends on a program or the environment")
+    return with_machine(options.hyperlink, options.hostname_bin)
+
+
+def _settle_search(options: Options, caller: Caller, snapshot: Snapshot, job: Job) -> None:
     """Part the patterns from the paths, and fill in the defaults that depend on the caller."""
     if options.pattern_sources:
-        options.extra_patterns = tuple(read_patterns(options, caller, source, job))
+        options.extra_patterns = tuple(read_patterns(options, caller, snapshot, job))
     elif options.paths:
         options.extra_patterns, options.paths = (utf8(options.paths[0]),), options.paths[1:]
     else:
@@ -139,40 +145,43 @@ def _runs_of_paths(options: Options) -> Iterator[Options | None]:
         yield from [None] * len(paths) if is_stdin else [replace(options, paths=paths)]
 
 
-def _list_files(options: Options, source: Snapshot, job: Job, output: Output) -> Reporter:
-    reporter = Reporter(options, output)
+def _list_files(options: Options, snapshot: Snapshot, job: Job, output: Output, messages: Messages) -> bool:
     paths = []
     for scope in _runs_of_paths(options):
-        paths += pipeline.list_files(scope, source, reporter, job) if scope else [STDIN_LABEL]
-    reporter.found = bool(paths)
+        paths += pipeline.list_files(scope, snapshot, messages, job) if scope else [STDIN_LABEL]
     if not options.quiet:
-        reporter.print_paths(paths, b"\n")
-    return reporter
+        Printing(options, output, job).print_paths(paths)
+    return bool(paths)
 
 
-def _search(options: Options, caller: Caller, source: Snapshot, job: Job, output: Output) -> Reporter:
-    if "-" in options.paths:
-        standard_input(caller)
+def _search(
+    options: Options, caller: Caller, snapshot: Snapshot, job: Job, output: Output, messages: Messages
+) -> bool:
+    stdin = caller.require_here("standard input") if "-" in options.paths else -1
     matcher = compile_pattern(options, job)
-    kind = SummaryPrinter if options.quiet else PRINTERS.get(options.mode, SummaryPrinter)
-    printer = kind(options, output, matcher, job)
+    printing = Printing(options, output, job, is_multiline=matcher.multiline)
     if options.buffering == "line" or (options.buffering is None and _reads_a_stream(options, caller)):
         output.write_size = 0
     output.interactive = caller.tty and options.buffering is None
+    find_packed = None
+    if options.pre or options.search_zip:
+        from tgrepd_engine.ripgrep import unpacking
+
+        find_packed = partial(unpacking.find_packed, options, caller)
     for params in _runs_of_paths(options):
         if params is None:
-            searcher = Searcher(options, matcher, job)
-            searcher.search(
-                standard_input(caller), STDIN_LABEL, printer, explicit=True, only_named_files=False
+            Searcher(options, matcher, printing, messages, job).search_stream(stdin, STDIN_LABEL)
+        else:
+            count = pipeline.search(
+                params, matcher, snapshot, printing, messages, job, find_packed=find_packed
             )
-        elif not pipeline.search(params, matcher, source, printer, job) and not params.paths:
-            printer.failed(b"", NOTHING_SEARCHED)
-        if printer.done:
+            if not (count or params.paths):
+                messages.failed(b"", NOTHING_SEARCHED)
+        if printing.wants().stops_early and printing.found:
             break
-    job.matches = printer.totals.matched_lines
-    if printer.tallies:
-        output.add(_statistics(printer, job))
-    return printer
+    if printing.has_statistics:
+        output.add(printing.statistics())
+    return printing.found
 
 
 def _reads_a_stream(options: Options, caller: Caller) -> bool:
@@ -181,23 +190,3 @@ def _reads_a_stream(options: Options, caller: Caller) -> bool:
         return False
     inputs = (caller.stdin if path == "-" else os.path.join(caller.cwd, path) for path in options.paths)
     return any(os.path.exists(each) and not (os.path.isfile(each) or os.path.isdir(each)) for each in inputs)
-
-
-def _statistics(printer: Printer, job: Job) -> bytes:
-    totals, seconds = printer.totals, job.elapsed_ms() / 1000
-    served = {"plan": str(job.plan or "none"), "candidates": job.candidates, "source": job.origin}
-    if printer.options.mode == "json":
-        return summary_message(totals, seconds, served if printer.options.stats else {})
-    lines = [
-        "",
-        f"{totals.matches} matches",
-        f"{totals.matched_lines} matched lines",
-        f"{totals.searches_with_match} files contained matches",
-        f"{totals.searches} files searched",
-        f"{totals.bytes_printed} bytes printed",
-        f"{totals.bytes_searched} bytes searched",
-        f"{totals.elapsed / 1e9:.6f} seconds spent searching",
-        f"{seconds:.6f} seconds total",
-        *(f"{name}: {value}" for name, value in served.items()),
-    ]
-    return "".join(line + "\n" for line in lines).encode()

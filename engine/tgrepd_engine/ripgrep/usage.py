@@ -123,4 +123,8 @@ def describe_command(options: Options) -> str:
     """The text for `--help`, `--version` or `--generate`."""
     if options.about == "version":
         return f"trg {version('tgrepd')}\n"
+    if options.about == "pcre2-version":
+        return (
+            f"PCRE2 syntax is available, through the regex module {version('regex')} and not PCRE2 itself\n"
+        )
     return help_text() if options.about else COMPLETIONS[options.shell]()

@@ -15,6 +15,7 @@ STAT = 16 * KIB
 GLOB_MATCH = 8 * KIB
 CHANGED_PATH = 2 * MIB
 SCOPE_ARGUMENT = MIB
+LISTED_PATH = KIB
 
 # Reading a pattern.
 PATTERN_CHARACTER = 12 * KIB
@@ -23,12 +24,17 @@ ARM = MIB
 
 # Searching.
 BLOCK = 7 * KIB
+OPENED_FILE = 64 * KIB
 UNINDEXED_BYTE = 8
 OUTPUT_BYTE = 16
 # What Python does for each, where no kernel serves.
-PYTHON_FILE = 2 * MIB
-PYTHON_BYTE = 128
+PYTHON_FILE = 512 * KIB
+PYTHON_BYTE = 32
 PYTHON_MATCH = 16 * KIB
+PYTHON_ROW = 4 * KIB
+INTERPRETED_ROW = 128 * KIB
+# Importing NumPy and llvmlite, in a process that has not yet.
+LOADING_KERNELS = 600 * MIB
 
 # Finding symbols.
 SOURCE_FILE = 128 * KIB

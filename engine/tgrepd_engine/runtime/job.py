@@ -25,10 +25,20 @@ class Job:
         self.spent = 0
         self.threads: int | None = None
         self.limit(timeout_ms)
-        self.origin: Origin = "scan"
+        # The kernels are loaded, so nothing is saved by doing without them.
+        self.has_kernels = False
+        # Files that the index answered for, and files that had to be read; of those, some could not be.
+        self.files_indexed = self.files_read = self.files_failed = 0
+        self.bytes_searched = 0
         self.plan: object = None
         self.candidates = 0
         self.matches = 0
+
+    @property
+    def origin(self) -> Origin:
+        if self.files_indexed:
+            return "mixed" if self.files_read else "index"
+        return "index" if self.has_kernels and not self.files_read else "scan"
 
     def limit(self, timeout_ms: float | None) -> None:
         """Bring the deadline forward to `timeout_ms` after the start."""

@@ -10,7 +10,8 @@ from tgrepd_engine.text.lines import Span, each_line
 class MultilineScan:
     """`matches_left` counts down as matches are found, which is ahead of the lines that are given out."""
 
-    def __init__(self, text: bytes, matcher: Matcher, job: Job, max_count: int) -> None:
+    def __init__(self, text: bytes, matcher: Matcher, job: Job, max_count: int, terminator: bytes) -> None:
+        self.terminator = terminator
         self.text = text
         self.matcher = matcher
         self.job = job
@@ -40,7 +41,7 @@ class MultilineScan:
         while position < size:
             found = self._next(position)
             start, end = self._lines_around(*found) if found else (size, size)
-            yield from each_line(self.text, position, start)
+            yield from each_line(self.text, position, start, self.terminator)
             position = end
 
     def _next(self, position: int) -> Span | None:
@@ -53,5 +54,5 @@ class MultilineScan:
         return found
 
     def _lines_around(self, start: int, end: int) -> Span:
-        first = self.text.rfind(b"\n", 0, start) + 1
-        return first, self.text.find(b"\n", max(first, end - 1)) + 1 or len(self.text)
+        first = self.text.rfind(self.terminator, 0, start) + 1
+        return first, self.text.find(self.terminator, max(first, end - 1)) + 1 or len(self.text)

@@ -1,119 +1,83 @@
-"""One search, from scope to sink:
+"""One search, from a compiled pattern and a snapshot to a consumer."""
 
-    scope -> files -> candidate blocks -> matching lines -> sink
-                 \\-> any file that the kernels cannot serve -> `Searcher` -> sink
-
-A file that the index does not hold is read whole by the same kernels. Without compiled kernels, or with
-too few files to repay loading them, `Searcher` takes every file.
-"""
-
-import os
-import stat
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import chain
-from typing import TYPE_CHECKING
 
 from tgrepd_engine.files.problems import Problems
 from tgrepd_engine.pattern.engines.matcher import Matcher
 from tgrepd_engine.runtime import costs
 from tgrepd_engine.runtime.job import Job
-from tgrepd_engine.runtime.os_errors import describe
-from tgrepd_engine.search.searcher import Searcher
-from tgrepd_engine.search.sink import Sink
-from tgrepd_engine.text.reader import keeps_ascii
-from tgrepd_engine.workspace.snapshot import WALK_BATCH, Listed, Request, Snapshot
+from tgrepd_engine.search.conditions import conditions_of
+from tgrepd_engine.search.engines import Engines
+from tgrepd_engine.search.hits import Consumer
+from tgrepd_engine.search.narrowing import Files, between, count_of, extent_of, keeping, positions_of
+from tgrepd_engine.search.searcher import Unsifted
+from tgrepd_engine.workspace.snapshot import Listed, Snapshot
 from tgrepd_protocol.search import Scope, SearchParams
 
-if TYPE_CHECKING:
-    from tgrepd_engine.workspace.table import FileSet
-
-# A quick job may hand this much to `Searcher`.
-QUICK_FILES = 4
-QUICK_BYTES = 64 << 10
-# ripgrep's binary detection differs when it is given no more than this many paths, all of them files.
-MOST_MAPPED_FILES = 10
+# Picks out, in order, the files that are not searched as they are, such as compressed ones.
+FindPacked = Callable[[Files], list[Unsifted]]
 
 
-def search(params: SearchParams, matcher: Matcher, source: Snapshot, sink: Sink, job: Job) -> int:
-    """Send what matches to the sink, and return how many files were in scope."""
-    request = source.resolve(params, sink, job)
-    reader = FileReader(params, matcher, request, sink)
-    parts = iter(source.select(request))
-    first = next(parts, None)
-    if first is None:
-        return 0
-    files = chain([first], parts)
-    if _worth_sifting(first, params):
-        from tgrepd_engine.search.sieve import Sieve
+def search(
+    params: SearchParams,
+    matcher: Matcher,
+    snapshot: Snapshot,
+    consumer: Consumer,
+    problems: Problems,
+    job: Job,
+    *,
+    only: Collection[bytes] | None = None,
+    find_packed: FindPacked | None = None,
+) -> int:
+    """Give the consumer what matches, and return how many files were in scope.
 
-        return Sieve(params, matcher, request, sink, first, reader.search).run(files)
-    return _read_all(files, reader, sink)
+    `only` names, as they are printed, the few files of the scope that are to be searched.
+    """
+    request = snapshot.resolve(params, problems, job)
+    conditions = conditions_of(params, matcher, request, consumer.wants())
+    engines = Engines(params, matcher, request, consumer)
+    in_scope = 0
+    for files, packed in _set_apart(snapshot.select(request), find_packed):
+        in_scope += count_of(files) + len(packed)
+        if only is not None:
+            files = keeping(files, positions_of(files, only))
+        for condition in conditions:
+            files = condition.narrow(files)
+        # The plan picks candidate blocks, and the search kernel finds their lines, spans and context.
+        found = engines.sift(files)
+        # The searcher reads the files that the kernels leave to it, and the consumer takes the hits of both.
+        if not engines.deliver(chain(found, packed)):
+            break
+    return in_scope
 
 
-def list_files(scope: Scope, source: Snapshot, problems: Problems, job: Job) -> list[bytes]:
+def _set_apart(
+    selection: Iterable[Files], find_packed: FindPacked | None
+) -> Iterator[tuple[Files, list[Unsifted]]]:
+    """Runs of ordinary files, each with the packed file that follows it."""
+    if find_packed is None:
+        yield from ((files, []) for files in selection)
+        return
+    # All are found first, so that a file that cannot be read here is refused before any output.
+    for files, packed in [(files, find_packed(files)) for files in selection]:
+        extent = extent_of(files)
+        low = extent.start
+        for file in packed:
+            yield between(files, low, file.position), [file]
+            low = file.position + 1
+        yield between(files, low, extent.stop) if packed else files, []
+
+
+def list_files(scope: Scope, snapshot: Snapshot, problems: Problems, job: Job) -> list[bytes]:
     """The files in scope, as they are printed."""
-    job.spend(costs.UNBOUNDED)
-    parts = list(source.select(source.resolve(scope, problems, job)))
-    walked = [isinstance(part, Listed) for part in parts]
-    job.origin = "scan" if all(walked) else "mixed" if any(walked) else "index"
-    return [path for part in parts for path in part.shown()]
-
-
-def _worth_sifting(first: "Listed | FileSet", params: SearchParams) -> bool:
-    if not keeps_ascii(params.encoding) or params.passthru:
-        return False
-    if not isinstance(first, Listed):
-        return True
-    if len(first.paths) < WALK_BATCH:
-        return False
-    from tgrepd_engine.kernels.loader import are_compiled
-
-    return are_compiled()
-
-
-def _read_all(parts: Iterable["Listed | FileSet"], reader: "FileReader", sink: Sink) -> int:
-    count = 0
-    for part in parts:
-        for path in part.shown():
-            count += 1
-            reader.search(path, part.explicit)
-            if sink.done:
-                return count
-    return count
-
-
-class FileReader:
-    """Opens files for `Searcher`, and reports those that cannot be read."""
-
-    def __init__(self, params: SearchParams, matcher: Matcher, request: Request, sink: Sink) -> None:
-        self._sink = sink
-        self._searcher = Searcher(params, matcher, request.job)
-        self._request = request
-        self._only_named_files = len(request.starts) == len(params.paths) <= MOST_MAPPED_FILES and all(
-            stat.S_ISREG(start.mode) for start in request.starts
-        )
-        self._opened = 0
-
-    def search(self, path: bytes, explicit: bool) -> None:
-        cwd, job, sink = self._request.cwd, self._request.job, self._sink
-        job.check()
-        self._opened += 1
-        if self._opened > QUICK_FILES:
-            job.spend(costs.UNBOUNDED)
-        try:
-            # A listed file may have become a FIFO since, and opening that would block.
-            descriptor = os.open(os.path.join(cwd, path), os.O_RDONLY if explicit else os.O_NONBLOCK)
-        except OSError as error:
-            if explicit or not isinstance(error, FileNotFoundError | NotADirectoryError):
-                sink.failed(path, describe(error))
-            return
-        try:
-            info = os.fstat(descriptor)
-            if info.st_size > QUICK_BYTES:
-                job.spend(costs.UNBOUNDED)
-            if explicit or stat.S_ISREG(info.st_mode):
-                self._searcher.search(
-                    descriptor, path, sink, explicit=explicit, only_named_files=self._only_named_files
-                )
-        finally:
-            os.close(descriptor)
+    paths: list[bytes] = []
+    for files in snapshot.select(snapshot.resolve(scope, problems, job)):
+        job.spend(count_of(files) * costs.LISTED_PATH)
+        if isinstance(files, Listed):
+            job.files_read += len(files.paths)
+        else:
+            job.files_indexed += files.count
+            job.has_kernels = True
+        paths += files.shown()
+    return paths

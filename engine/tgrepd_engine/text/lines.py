@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 Span = tuple[int, int]
-Edit = tuple[int, int, bytes]
 
 # How far past its last line ripgrep lets a multiline match look, when it finds that match again.
 LOOK_AHEAD = 128
@@ -23,21 +22,8 @@ def lead_in(text: bytes, start: int) -> bytes:
     return b"\n" if start and 0x80 <= text[start] < 0xC0 else b""
 
 
-def each_line(text: bytes, start: int, end: int) -> Iterator[Span]:
+def each_line(text: bytes, start: int, end: int, terminator: bytes = b"\n") -> Iterator[Span]:
     while start < end:
-        line_end = text.find(b"\n", start, end) + 1 or end
+        line_end = text.find(terminator, start, end) + 1 or end
         yield start, line_end
         start = line_end
-
-
-def apply_edits(text: bytes, edits: list[Edit]) -> tuple[bytes, list[Span]]:
-    """The text after the edits, and where the replacements stand in it."""
-    result = bytearray()
-    spans = []
-    copied = 0
-    for left, right, new in edits:
-        result += text[copied:left]
-        spans.append((len(result), len(result) + len(new)))
-        result += new
-        copied = right
-    return bytes(result) + text[copied:], spans

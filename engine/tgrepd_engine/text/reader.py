@@ -1,7 +1,7 @@
 """Turns a file's bytes into the text that is searched: byte-order marks and `-E`."""
 
 import codecs
-import os
+from collections.abc import Callable
 
 from tgrepd_engine.runtime.os_errors import describe
 from tgrepd_engine.text.decoding import NewDecoder, find_decoder, unicode_decoder
@@ -28,27 +28,31 @@ def keeps_ascii(label: str) -> bool:
     return new_decoder is None or new_decoder().decode(sample, True) == sample.decode()
 
 
+# Gives at most so many bytes, and none only at the end. Raises OSError or `ReadFailed`.
+Read = Callable[[int], bytes]
+
+
 class ReadFailed(Exception):
-    """Unlike a bare OSError, this cannot have come from a sink."""
+    """Unlike a bare OSError, this cannot have come from a consumer."""
 
 
-def _read(descriptor: int, size: int) -> bytes:
+def _read(read: Read, size: int) -> bytes:
     try:
-        return os.read(descriptor, size)
+        return read(size)
     except OSError as error:
         raise ReadFailed(describe(error)) from error
 
 
 class TextReader:
-    """Reads a descriptor as UTF-8, in the pieces that ripgrep would get."""
+    """Reads bytes as UTF-8, in the pieces that ripgrep would get."""
 
-    __slots__ = ("_at_start", "_decoder", "_descriptor", "_ready", "has_mark")
+    __slots__ = ("_at_start", "_decoder", "_ready", "_source", "has_mark")
 
-    def __init__(self, descriptor: int, new_decoder: NewDecoder | None, *, use_mark: bool) -> None:
-        head = _read(descriptor, MARK_SIZE)
-        while 0 < len(head) < MARK_SIZE and (more := _read(descriptor, MARK_SIZE - len(head))):
+    def __init__(self, source: Read, new_decoder: NewDecoder | None, *, use_mark: bool) -> None:
+        head = _read(source, MARK_SIZE)
+        while 0 < len(head) < MARK_SIZE and (more := _read(source, MARK_SIZE - len(head))):
             head += more
-        self._descriptor = descriptor
+        self._source = source
         self._decoder = new_decoder() if new_decoder else None
         self._at_start = True
         self.has_mark = use_mark and (head == codecs.BOM_UTF8 or head[:2] in UTF16_MARKS)
@@ -63,8 +67,8 @@ class TextReader:
         """At most `size` bytes, and none only at the end. Waits for no more than it must."""
         while not self._ready:
             if self._decoder is None:
-                return _read(self._descriptor, size)
-            raw = _read(self._descriptor, DECODED_PIECE)
+                return _read(self._source, size)
+            raw = _read(self._source, DECODED_PIECE)
             self._ready = self._decode(raw)
             if not raw:
                 break

@@ -78,9 +78,9 @@ def test_which_patterns_need_no_regex_engine_for_spans(pattern, gives_spans):
     assert all(arm.gives_spans for arm in arms) == gives_spans
 
 
-@pytest.mark.parametrize("odd", [b"x" * layout.LONGEST_ROW_LINE + b"x", b"caf\xe9"])
+@pytest.mark.parametrize("odd", [b"x" * layout.OUTPUT_BYTES + b"x", b"caf\xe9"])
 @pytest.mark.parametrize("max_results", [1, 2, 3, None])
-def test_context_goes_on_past_a_line_that_the_kernels_do_not_write(tmp_path, odd, max_results):
+def test_context_goes_on_past_a_long_or_broken_line(tmp_path, odd, max_results):
     tree = Indexed(tmp_path, {"a": b"hit\nhit\n1\n%b\n2\n3\n4\nhit\n" % odd, "b": "hit\n"}).settle()
     options = {"after_context": 3, "before_context": 1, "max_results": max_results}
     assert essentials(tree.search("hit", **options)) == essentials(tree.scan("hit", **options))

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from msgspec.structs import asdict
 
 from support.patterns import FUZZ_SCALE
-from tgrepd_engine.ripgrep.flags import FLAGS, UNSUPPORTED
+from tgrepd_engine.ripgrep.flags import FLAGS
 from tgrepd_engine.ripgrep.options import Options, PatternFile
 from tgrepd_engine.ripgrep.parse import ACTIONS, parse
 from tgrepd_engine.ripgrep.run import Caller, run
@@ -62,8 +62,6 @@ def test_fields(command, changed):
     [
         ("--ignore-cas", "unrecognized flag --ignore-cas\n\nsimilar flags: --ignore-case"),
         ("-iy", "unrecognized flag -y"),
-        ("-iz", "ripgrep's flag -z is not supported"),
-        ("--pre=cat", "ripgrep's flag --pre is not supported"),
         ("-A", "flag -A: its NUM is missing"),
         ("-A x", "flag -A: 'x' is not a whole number"),
         ("-m ٣", "flag -m: '٣' is not a whole number"),
@@ -87,15 +85,15 @@ def test_refusals(command, message):
 
 
 def test_no_spelling_is_used_twice():
-    spellings = [name for flag in FLAGS for name in flag.spellings] + list(UNSUPPORTED)
+    spellings = [name for flag in FLAGS for name in flag.spellings]
     assert len(spellings) == len(set(spellings))
 
 
-def test_each_of_ripgreps_flags_is_taken_or_refused(ripgrep):
+def test_each_of_ripgreps_flags_is_taken(ripgrep):
     script = subprocess.check_output([ripgrep, "--generate", "complete-bash"], text=True)
     theirs = {word for word in re.search(r'opts="(-.*?)"', script)[1].split() if word.startswith("-")}
     aliases = {"--maxdepth", "--passthrough"}
-    assert {*ACTIONS, *UNSUPPORTED} - TGREP_ONLY - aliases == theirs
+    assert set(ACTIONS) - TGREP_ONLY - aliases == theirs
 
 
 ODD_TEXT = st.text(st.sampled_from("-=,:\\/*[{!(.0129KaAcefr \n\0é\udce9\ud800"), max_size=6)

@@ -13,8 +13,8 @@ import pytest
 from support import daemons
 from tgrepd_engine.ripgrep.run import Caller, run
 from tgrepd_engine.runtime.job import Job, NotQuick
-from tgrepd_engine.search.searcher import RIPGREP_MAPS
 from tgrepd_engine.workspace.snapshot import Snapshot
+from tgrepd_platform.ripgrep import RIPGREP_MAPS_FILES
 from tgrepd_protocol.errors import Cancelled, OutsideRoot
 
 IN_DAEMON = {"stdin": None}
@@ -252,7 +252,7 @@ def test_an_inverted_search_counts_a_hidden_line_for_each_buffer(trg, root, flag
     assert f"\n{lines} matched lines\n" in trg(f"-v --binary --stats {flags} foo")[1]
 
 
-@pytest.mark.skipif(not RIPGREP_MAPS, reason="ripgrep reads this file in buffers")
+@pytest.mark.skipif(not RIPGREP_MAPS_FILES, reason="ripgrep reads this file in buffers")
 def test_context_past_the_limit_of_an_inverted_search_of_a_named_file(trg, root):
     (root / "a.txt").write_text("one\nfoo")
     assert trg("-nv -m1 -A1 foo a.txt")[1] == "1:one\n2-foo\n"

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tgrepd_engine.ripgrep.flags import FLAGS, SECTIONS, UNSUPPORTED
+from tgrepd_engine.ripgrep.flags import FLAGS, SECTIONS
 from tgrepd_engine.ripgrep.run import Caller, run
 from tgrepd_engine.ripgrep.usage import synopsis
 from tgrepd_engine.runtime.job import Job
@@ -56,7 +56,6 @@ def test_the_manual_lists_the_flag_table():
             for flag in flags
         ]
         assert f"### {title}\n\n| Flag | Meaning | Undone by |\n|---|---|---|\n{''.join(rows)}\n" in manual
-    assert [name for name in UNSUPPORTED if f"`{name}`" not in manual] == []
 
 
 @pytest.mark.parametrize("shell", SHELLS)

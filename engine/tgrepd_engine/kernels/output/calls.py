@@ -1,26 +1,10 @@
-"""The entry points of this package. Each is described where its kernel is written."""
+"""The entry point of this package. It is described in `format.py`."""
 
 from tgrepd_engine.kernels.boundary import Address, entry
-from tgrepd_engine.kernels.files.layout import Names
-from tgrepd_engine.kernels.layout import Scratch
-from tgrepd_engine.kernels.output.layout import Rows
-from tgrepd_engine.kernels.pattern.layout import Query
+from tgrepd_engine.kernels.output.layout import Printer
 
 
 @entry
-def render(
-    scratch: Scratch,
-    first: int,
-    stop: int,
-    names: Names,
-    prefix: bytes,
-    prefix_length: int,
-    cut: int,
-    style: int,
-    target: Address,
-    /,
-) -> int: ...
-@entry
-def write_rows(
-    rows: Rows, query: Query, lines: bytes, text: bytes, names: Names, prefix: bytes, target: Address, /
+def write_hits(
+    printer: Printer, files: Address, file_count: int, lines: Address, first: int, stop: int, /
 ) -> int: ...

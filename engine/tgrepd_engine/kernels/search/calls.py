@@ -1,24 +1,10 @@
-"""The entry points of this package. Each is described where its kernel is written."""
+"""The entry point of this package. It is described in `sift.py`."""
 
-from tgrepd_engine.kernels.boundary import Address, entry
-from tgrepd_engine.kernels.files.layout import Names
+from tgrepd_engine.kernels.boundary import entry
 from tgrepd_engine.kernels.layout import Scratch
-from tgrepd_engine.kernels.pattern.layout import Query
+from tgrepd_engine.kernels.pattern.layout import Matching
+from tgrepd_engine.kernels.search.layout import Batch, Task, Terms
 
 
 @entry
-def sift(
-    query: Query,
-    segments: Address,
-    names: Names,
-    units: bytes,
-    at: int,
-    stop: int,
-    keep: int,
-    scratch: Scratch,
-    /,
-) -> int: ...
-@entry
-def widen(
-    query: Query, segments: Address, names: Names, units: bytes, sifted: Scratch, scratch: Scratch, /
-) -> int: ...
+def sift(terms: Terms, task: Task, matching: Matching, batch: Batch, scratch: Scratch, /) -> int: ...

@@ -1,0 +1,54 @@
+"""Lines as the JSON of `tgrepd_protocol.search.Row`. Each row has a comma ahead of it."""
+
+from functools import lru_cache
+
+from tgrepd_engine.kernels.output.layout import ONLY_MATCHES, WHOLE
+from tgrepd_engine.kernels.search.layout import File
+from tgrepd_engine.output.programs import Format, Part, base64, each_span, if_set, if_utf8, number, quoted
+from tgrepd_engine.search.hits import Gathering, Hits
+from tgrepd_engine.text.lines import each_line
+
+# No string in a row can hold this, since its quotes would be escaped.
+ROW_START = b',{"type":"'
+
+
+def _row(kind: bytes) -> list[Part]:
+    return [
+        *(ROW_START + kind + b'","file":"', quoted("path"), b'","line":', number("line_number")),
+        *(b',"content":"', quoted("content"), b'","spans":['),
+        each_span("content", b"[", number("match_start_offset"), b",", number("match_end_offset"), b"]"),
+        b"]",
+        if_utf8("path", [], [b',"file_b64":"', base64("path"), b'"']),
+        if_utf8("content", [], [b',"content_b64":"', base64("content"), b'"']),
+        if_set("clipped", [b',"clipped":[', number("clipped_before"), b",", number("clipped_after"), b"]"]),
+        b"}",
+    ]
+
+
+@lru_cache(maxsize=16)
+def row_format(*, only_matching: bool, replaces: bool, max_line_bytes: int, terminator: bytes) -> Format:
+    return Format(
+        {"on_match": _row(b"match"), "on_context": _row(b"context")},
+        repeat=ONLY_MATCHES if only_matching else WHOLE,
+        rewrites_lines=replaces,
+        max_columns=max_line_bytes,
+        terminator=ord(terminator),
+        crlf=terminator == b"\n",
+    )
+
+
+def in_single_lines(hits: Hits, terminator: bytes) -> Hits:
+    """One file's multiline matches, cut into lines that each have their share of the spans."""
+    gathering, text, spans = Gathering(), bytes(hits.text), memoryview(hits.spans).cast("i")
+    columns = map(hits.of_lines, ("number", "offset", "start", "end", "first_span", "span_stop", "flags"))
+    for first_number, offset, start, end, first, stop, flags in zip(*columns, strict=True):
+        for line_number, (low, high) in enumerate(each_line(text, start, end, terminator), first_number):
+            while first < stop and start + spans[2 * first + 1] <= low > start + spans[2 * first]:
+                first += 1
+            last = first
+            while last < stop and start + spans[2 * last] < high:
+                gathering.add_span(max(start + spans[2 * last] - low, 0), start + spans[2 * last + 1] - low)
+                last += 1
+            gathering.add_line(text[low:high], line_number, offset + low - start, last - first, flags)
+    gathering.add_file(File.from_buffer_copy(hits.files), *hits.paths())
+    return gathering.hits(hits.total)

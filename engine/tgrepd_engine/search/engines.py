@@ -1,0 +1,80 @@
+"""Chooses the engine for each set of files: the kernels where they serve, and else the searcher."""
+
+import os
+import stat
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
+from tgrepd_engine.pattern.engines.matcher import Matcher
+from tgrepd_engine.runtime import costs
+from tgrepd_engine.search.hits import Consumer, Hits
+from tgrepd_engine.search.narrowing import Files, count_of, numbered
+from tgrepd_engine.search.searcher import Searcher, Unsifted
+from tgrepd_engine.text.reader import keeps_ascii
+from tgrepd_engine.workspace.snapshot import Listed, Request
+from tgrepd_protocol.search import SearchParams
+
+if TYPE_CHECKING:
+    from tgrepd_engine.search.sifter import Sifter
+
+
+class Engines:
+    def __init__(self, params: SearchParams, matcher: Matcher, request: Request, consumer: Consumer) -> None:
+        self._params, self._matcher, self._request, self._consumer = params, matcher, request, consumer
+        self._sifter: Sifter | None = None
+        self._kernels_serve = _kernels_serve(params, matcher, request)
+
+    def sift(self, files: Files) -> Iterator[Hits | Unsifted]:
+        """What the kernels find, with the files that they leave to the searcher in their places."""
+        job = self._request.job
+        if not isinstance(files, Listed):
+            job.has_kernels = True
+        if not count_of(files):
+            return
+        if self._kernels_serve and (job.has_kernels or self._are_worth_loading(files)):
+            if self._sifter is None:
+                from tgrepd_engine.search.sifter import Sifter
+
+                self._sifter = Sifter(self._params, self._matcher, self._request, self._consumer)
+                job.has_kernels = True
+            yield from self._sifter.hits(files)
+            return
+        for position, path in numbered(files):
+            job.files_read += 1
+            yield Unsifted(path, position, files.explicit)
+
+    def deliver(self, found: Iterable[Hits | Unsifted]) -> bool:
+        """False once the consumer has ended the search."""
+        consumer, request = self._consumer, self._request
+        searcher = Searcher(self._params, self._matcher, consumer, request.problems, request.job)
+        return all(
+            consumer.take(each) if isinstance(each, Hits) else searcher.search_file(each, request)
+            for each in found
+        )
+
+    def _are_worth_loading(self, files: Files) -> bool:
+        """Once the searcher would take longer than loading them does."""
+        work = self._request.job.spent + count_of(files) * costs.PYTHON_FILE
+        for path in files.shown():
+            if work > costs.LOADING_KERNELS:
+                break
+            try:
+                work += os.stat(os.path.join(self._request.cwd, path)).st_size * costs.PYTHON_BYTE
+            except OSError:
+                continue
+        if work <= costs.LOADING_KERNELS:
+            return False
+        from tgrepd_engine.kernels.loader import are_compiled
+
+        return are_compiled()
+
+
+def _kernels_serve(params: SearchParams, matcher: Matcher, request: Request) -> bool:
+    """Not where a file that they find nothing in may still have something to show, nor for a pipe's name."""
+    by_line = not (matcher.multiline or params.null_data) and params.encoding == "auto"
+    if params.passthru and not (
+        by_line and params.max_count is None and not (params.crlf or params.stop_on_nonmatch)
+    ):
+        return False
+    is_ordinary = all(start.is_directory or stat.S_ISREG(start.mode) for start in request.starts)
+    return is_ordinary and keeps_ascii(params.encoding)

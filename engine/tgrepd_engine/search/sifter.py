@@ -1,0 +1,270 @@
+"""The fast engine: candidate blocks go through the search kernel in tasks, on every core."""
+
+import os
+from array import array
+from bisect import bisect_left
+from collections.abc import Callable, Iterator
+from ctypes import addressof, sizeof, string_at
+from typing import NamedTuple
+
+from tgrepd_engine.kernels.boundary import address_of
+from tgrepd_engine.kernels.files.names import Names
+from tgrepd_engine.kernels.index import layout as index_layout
+from tgrepd_engine.kernels.layout import MARGIN, TEXT_BYTES
+from tgrepd_engine.kernels.scratch import KEPT_BYTES, Scratch
+from tgrepd_engine.kernels.search import layout
+from tgrepd_engine.kernels.search.calls import sift
+from tgrepd_engine.pattern.engines.matcher import Matcher
+from tgrepd_engine.runtime import costs
+from tgrepd_engine.runtime.costs import UNLIMITED
+from tgrepd_engine.runtime.pooled import Pooled
+from tgrepd_engine.runtime.threads import CORES, SEARCHING, in_order
+from tgrepd_engine.search.hits import FILE_BYTES, LINE_BYTES, Consumer, Hits
+from tgrepd_engine.search.narrowing import subset
+from tgrepd_engine.search.query import Query, compile_query
+from tgrepd_engine.search.searcher import Unsifted
+from tgrepd_engine.workspace.snapshot import Listed, Request, with_slash
+from tgrepd_engine.workspace.table import NO_INDEX, FileSet, Index
+from tgrepd_platform.memory import address, allocate, release_after
+from tgrepd_protocol.search import SearchParams
+
+UNIT_BYTES, SPAN_BYTES = sizeof(index_layout.Unit), sizeof(layout.Span)
+# A task is long enough to repay handing it to a thread, and short enough to share out evenly. Tasks shrink
+# while their hits overflow a batch, since only a task's first batch is made on another thread.
+LEAST_TASK_UNITS, USUAL_TASK_UNITS, MOST_TASK_UNITS = 8, 100, 768
+# For a consumer that stops early, files are taken in stretches that grow by this factor.
+FIRST_STRETCH, STRETCH_GROWTH = 1024, 4
+
+
+class Batch(Pooled):
+    FILE_ROOM, LINE_ROOM, SPAN_ROOM = 1 << 13, 1 << 19, 1 << 22
+    TEXT_ROOM = TEXT_BYTES + 2 * layout.BATCH_BYTES
+
+    def __init__(self) -> None:
+        sizes = {
+            "files": FILE_BYTES * self.FILE_ROOM,
+            "lines": LINE_BYTES * self.LINE_ROOM,
+            "spans": SPAN_BYTES * self.SPAN_ROOM,
+            "replacements": SPAN_BYTES * self.SPAN_ROOM,
+            "text": self.TEXT_ROOM + MARGIN,
+            "marks": TEXT_BYTES // 8 + MARGIN,
+        }
+        self._columns = {name: allocate(size) for name, size in sizes.items()}
+        self.record = layout.Batch(
+            file_room=self.FILE_ROOM,
+            line_room=self.LINE_ROOM,
+            span_room=self.SPAN_ROOM,
+            text_room=self.TEXT_ROOM,
+            **{name: address(column) for name, column in self._columns.items()},
+        )
+
+    def hits(self, replaces: int) -> Hits:
+        batch = self.record
+        return Hits(
+            string_at(batch.files, FILE_BYTES * batch.file_count),
+            string_at(batch.lines, LINE_BYTES * batch.line_count),
+            string_at(batch.spans, SPAN_BYTES * batch.span_count),
+            string_at(batch.replacements, SPAN_BYTES * batch.span_count) if replaces else b"",
+            string_at(batch.text, batch.text_used + MARGIN),
+            batch.total,
+        )
+
+    def shrink(self) -> None:
+        batch = self.record
+        if batch.text_used + LINE_BYTES * batch.line_count + SPAN_BYTES * batch.span_count > KEPT_BYTES:
+            for column in self._columns.values():
+                release_after(column, KEPT_BYTES)
+        batch.file_count = batch.line_count = batch.span_count = batch.text_used = batch.total = 0
+
+
+class Target(NamedTuple):
+    """Files, as the kernel is told of them. It keeps alive what `terms` points to."""
+
+    files: Listed | FileSet
+    names: Names
+    prefix: bytes
+    selected: bytes
+    terms: layout.Terms
+    query: Query
+
+
+class Task:
+    """A run of units. Its first batch may be made ahead, on any thread; the rest are made in turn."""
+
+    def __init__(self, sifter: "Sifter", target: Target, units: bytes, low: int, high: int) -> None:
+        self._sifter, self._target, self._units = sifter, target, units
+        count = len(units) // UNIT_BYTES
+        self.record = layout.Task(address_of(units), count, high, low, runs_ahead=True, descriptor=-1)
+        self.found: list[Hits | Unsifted] = []
+        self.is_finished = False
+
+    def __del__(self) -> None:
+        if self.record.descriptor >= 0:
+            os.close(self.record.descriptor)
+
+    def advance(self) -> "Task":
+        sifter, task, (files, names, prefix, _, terms, query) = self._sifter, self.record, self._target
+        wants, job = sifter.consumer.wants(), sifter.job
+        task.detail, task.room = wants.detail, wants.room
+        task.first_room = wants.room
+        outcome, held = layout.FOR_SEARCHER, 0
+        while outcome == layout.FOR_SEARCHER and held < layout.BATCH_BYTES:
+            with Batch.borrow() as batch:
+                with Scratch.borrow() as scratch, query.matching() as matching:
+                    outcome = layout.PAUSED
+                    while outcome == layout.PAUSED:
+                        job.check()
+                        outcome = sift(terms, task, matching, batch.record, scratch.record)
+                        job.spend(task.work * (costs.UNINDEXED_BYTE if isinstance(files, Listed) else 0))
+                if batch.record.file_count or batch.record.total:
+                    self.found.append(hits := batch.hits(terms.replaces))
+                    held += len(hits.text) + len(hits.lines)
+            if outcome == layout.FOR_SEARCHER:
+                position = task.position - 1
+                path = prefix + names[position][terms.cut :]
+                self.found.append(
+                    Unsifted(
+                        path,
+                        position,
+                        files.explicit,
+                        task.released_through,
+                        is_sized=isinstance(files, FileSet),
+                    )
+                )
+        self.is_finished, task.runs_ahead = outcome == layout.FINISHED, False
+        return self
+
+
+class Sifter:
+    def __init__(self, params: SearchParams, matcher: Matcher, request: Request, consumer: Consumer) -> None:
+        self._params, self._matcher, self._request = params, matcher, request
+        self.consumer, self.job = consumer, request.job
+        self._passthru = params.passthru and consumer.wants().detail == layout.LINES
+        self._query: Query | None = None
+        self._is_planned = False
+        self._task_units = MOST_TASK_UNITS
+
+    def hits(self, files: Listed | FileSet) -> Iterator[Hits | Unsifted]:
+        target = self._target(files)
+        if self.consumer.wants().sizes and isinstance(files, FileSet):
+            self.job.bytes_searched += int(files.sizes.sum(where=files.mask))
+        for task in in_order(self._tasks(target), SEARCHING, self.job.share_of):
+            if task.is_finished:
+                self._task_units = min(self._task_units * 5 // 4, MOST_TASK_UNITS)
+            else:
+                self._task_units = max(task.record.unit_count // 2, LEAST_TASK_UNITS)
+            while True:
+                task.found.reverse()
+                while task.found:
+                    yield task.found.pop()
+                if task.is_finished:
+                    break
+                task.advance()
+            if isinstance(files, Listed):
+                self.job.bytes_searched += task.record.bytes_read
+
+    def _query_for(self, index: Index) -> Query:
+        """A plan reads its rarest rows first, so it is made again once an index tells which those are."""
+        if self._query is None or (index.segments and not self._is_planned):
+            self._query = self.job.plan = compile_query(
+                self._matcher, self._params, index.row_weights, self.job
+            )
+            self._is_planned = bool(index.segments)
+            self._inverts = self._query.record.invert
+            # The plan then rules no block out.
+            self._query.record.invert |= self._passthru
+        return self._query
+
+    def _target(self, files: Listed | FileSet) -> Target:
+        params, wants = self._params, self.consumer.wants()
+        max_count = 1 if wants.detail == layout.PRESENCE else params.max_count
+        query = self._query_for(NO_INDEX if isinstance(files, Listed) else files.table.index)
+        has_context = params.before_context or params.after_context
+        terms = layout.Terms(
+            invert=self._inverts,
+            max_count=UNLIMITED if max_count is None else min(max_count, UNLIMITED),
+            has_max_count=max_count is not None,
+            before=min(params.before_context, UNLIMITED),
+            after=UNLIMITED if self._passthru else min(params.after_context, UNLIMITED),
+            passthru=self._passthru,
+            finds_spans=wants.spans,
+            replaces=wants.spans and params.replace is not None,
+            lines_per_file=1 if wants.first_line_only else UNLIMITED,
+            # With these, ripgrep's answer depends on where its buffers end.
+            picks_files=params.stop_on_nonmatch
+            or bool(params.invert_match and params.max_count and has_context),
+            crlf=params.crlf,
+            drops_mark=params.encoding == "auto",
+            skips_binary=self._skips_binary(files),
+            nul_is_text=params.text and params.encoding == "auto" and not params.null_data,
+        )
+        if isinstance(files, Listed):
+            names = Names.of(with_slash(self._request.cwd), files.paths)
+            prefix, selected = b"", b"\1" * len(files.paths)
+        else:
+            names = files.table.names
+            prefix, selected = files.prefix, files.selected
+            terms.segments, terms.cut, terms.low = files.table.segments_address, files.cut, files.low
+        if prefix:
+            terms.prefix, terms.prefix_length = address_of(prefix), len(prefix)
+        if wants.every_file:
+            terms.selected = address_of(selected)
+        terms.names = addressof(names.record)
+        return Target(files, names, prefix, selected, terms, query)
+
+    def _skips_binary(self, files: Listed | FileSet) -> bool:
+        """The index holds a binary file only up to its first NUL, which is enough unless more is searched."""
+        params = self._params
+        reads_on = (
+            params.text or params.null_data or params.binary or params.encoding != "auto" or files.explicit
+        )
+        return not (reads_on or self.consumer.wants().every_file)
+
+    def _units(self, target: Target) -> Iterator[tuple[memoryview, int, int, int]]:
+        """Stretches of the files: their units, where they start and end, and the least size of a task."""
+        files, job = target.files, self.job
+        if isinstance(files, Listed):
+            count = len(files.paths)
+            job.spend(count * costs.OPENED_FILE)
+            job.files_read += count
+            yield _whole_files(count), 0, count, 1
+            return
+        beyond_index = index_layout.HAS_LATE_NUL if self._matcher.multiline else 0
+        if not target.terms.skips_binary:
+            beyond_index = index_layout.HAS_NUL | index_layout.HAS_BOM * (not target.terms.drops_mark)
+        low, length = files.low, FIRST_STRETCH if self.consumer.wants().stops_early else UNLIMITED
+        while low < files.high:
+            selected = files.selected[low - files.low : low - files.low + length]
+            stretch = files if len(selected) == len(files.selected) else subset(files, low, selected)
+            units = stretch.units(target.query.record, beyond_index, job)
+            unindexed = stretch.unindexed_count(beyond_index)
+            job.files_read += unindexed
+            job.files_indexed += stretch.count - unindexed
+            is_mostly_read = 2 * unindexed * UNIT_BYTES > len(units)
+            yield units, low, stretch.high, 1 if is_mostly_read else USUAL_TASK_UNITS
+            low, length = stretch.high, length * STRETCH_GROWTH
+
+    def _tasks(self, target: Target) -> Iterator[Callable[[], Task]]:
+        """A file's units all go to one task."""
+        for units, low, high, least in self._units(target):
+            positions = units.cast("i")[:: UNIT_BYTES // 4]
+            count, first = len(positions), 0
+            self.job.candidates += count
+            share = max(count // (3 * CORES) + 1, least)
+            while low < high:
+                size = min(share, self._task_units)
+                stop = (
+                    count
+                    if count - first < 2 * size
+                    else bisect_left(positions, positions[first + size - 1] + 1)
+                )
+                end = high if stop == count else positions[stop]
+                some = bytes(units[first * UNIT_BYTES : stop * UNIT_BYTES])
+                yield Task(self, target, some, low, end).advance
+                first, low = stop, end
+
+
+def _whole_files(count: int) -> memoryview:
+    units = array("i", bytes(index_layout.Unit(segment=index_layout.READ_WHOLE, groups=-1))) * count
+    units[:: UNIT_BYTES // 4] = array("i", range(count))
+    return memoryview(units).cast("B")
