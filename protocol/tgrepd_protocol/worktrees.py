@@ -13,7 +13,7 @@ class Worktree(NamedTuple):
 
 def worktree_of(path: str) -> Worktree | None:
     """The nearest git checkout at or above an absolute path."""
-    while not os.path.lexists(marker := os.path.join(path, ".git")):
+    while not (os.path.isfile(marker := os.path.join(path, ".git")) or os.path.exists(f"{marker}/HEAD")):
         path, name = os.path.split(path)
         if not name:
             return None

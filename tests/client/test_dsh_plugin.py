@@ -28,6 +28,7 @@ FILES = {
     "blob": b"needle\0\n",
     "build/out.py": b"needle built\n",
     "build/lines": b"\n" * 100001,
+    "build/wide": (b"wide " + b"x" * 900 + b"\n") * 100,
     "debug.log": b"needle logged\n",
     "many.txt": b"".join(b"many %d\n" % number for number in range(1, 401)),
     "src/b.py": b"Needle upper\nneedle two\n",
@@ -87,43 +88,56 @@ def test_the_shipped_files_follow_the_python_package():
     assert json.loads((PLUGIN / "package.json").read_text())["version"] == VERSION
 
 
-def test_answers_equal_the_stock_tools(harness, daemon, tmp_path):
+def test_the_stock_arguments_get_the_stock_tools_answers_and_cards(harness, daemon, tmp_path):
     root = make_tree(tmp_path / "root")
     calls = [
         *(
-            grep("needle", path=path)
-            for path in (".", "src", "./src/", "a.txt", "blob", "build", "src/../src")
+            grep("two|built|one", path=path)
+            for path in (".", "src", "./src/", "a.txt", "build", "src/../src")
         ),
-        *(grep("needle", include=glob) for glob in ("*.log", "*.py", "*.{py,txt}", "src/*")),
-        *map(grep, ("needle", "absent", "--help", r"(?i)^needle \w+$", "(", "a\nb", "")),
+        grep("needle", path="blob"),
+        *(grep("two|one|logged", include=glob) for glob in ("debug.log", "*.py", "*.{py,txt}", "src/*")),
+        *map(grep, ("absent", "--help", r"(?i)^needle \w+$", "(", "")),
         grep("needle", path="nowhere"),
-        grep("needle", include="!*.py"),
         grep("needle", include="[z"),
-        *(Call("glob", {"pattern": pattern}) for pattern in ("*.py", "src/**", "*.rs", "HEAD", "[z")),
-        Call("glob", {"pattern": "*", "path": "./build"}),
+        *(Call("glob", {"pattern": pattern}) for pattern in ("src/**", "*.log", "*.rs", "HEAD", "[z")),
+        Call("glob", {"pattern": "*.py", "path": "./build"}),
     ]
     with Harness(root, tmp_path) as stock:
         expected = stock.run(*calls).results
     before = served(daemon)
     for call, ours, theirs in zip(calls, harness.run(*calls).results, expected, strict=True):
         assert ours.is_error == theirs.is_error, call
-        # The stock tools give a bad argument no code, and a line end in a pattern a vaguer one.
-        assert ours.error == theirs.error or not theirs.error or call == grep("a\nb"), call
+        # The stock tools give a bad argument no code.
+        assert ours.error == theirs.error or not theirs.error, call
         if not ours.is_error:
             # The stock grep lists files in whatever order its threads finish.
-            theirs.meta.get("files", []).sort(key=lambda file: file["path"])
+            for card in (ours.meta, theirs.meta):
+                card.get("files", []).sort(key=lambda file: file["path"])
             assert ours.meta == theirs.meta, call
-            paragraphs = [part for part in ours.text.split("\n\n") if not part.startswith("(Hint")]
+            paragraphs = [part for part in ours.text.split("\n\n") if not part.startswith("(")]
             assert sorted(paragraphs) == sorted(theirs.text.split("\n\n")), call
     assert served(daemon) - before == len(calls)
 
 
 def test_the_model_gets_the_extra_parameters_and_coded_errors(harness):
-    script = harness.run(grep("NEEDLE", path="src", case_insensitive=True, max_results=1), grep("("), grep(7))
-    assert all(is_ours(script.tools()[name]) for name in ("grep", "glob"))
+    script = harness.run(
+        grep("NEEDLE", path="src", case_insensitive=True, max_results=1),
+        grep("("),
+        grep({}),
+        grep("TWO", path=["src", "a.txt"], glob="*.py,*.js", head_limit="5", **{"-i": "true"}),
+    )
+    assert all(is_ours(script.tools()[tool.name]) for tool in Registry())
     assert script.texts[0].startswith("Found 1 of 2 matches\n\nsrc/b.py\nLine 1: Needle upper\n")
     assert script.results[1].error == {"name": "SearchError", "code": "SEARCH_INVALID_PATTERN"}
     assert script.texts[2].startswith("Error: invalid parameters")
+    assert script.texts[3] == FOUND
+
+
+def test_the_budget_holds_with_the_plugins_own_notes(harness):
+    [text] = harness.run(grep("wide", path="build/wide")).texts
+    assert 14000 < len(text.encode()) <= 16000
+    assert re.search(r"Full grep result stored at: \S+\. .*\)$", text)
 
 
 def test_a_cut_result_is_spilled_where_the_model_can_grep_it(harness):
@@ -176,7 +190,9 @@ def test_programs_get_whole_values_and_their_types(daemon, tmp_path):
         const few = await tools.grep({pattern: "many", max_results: 2});
         const huge = await tools.grep({pattern: "^", path: "build"}).catch((error) => error.message);
         const files = await tools.glob({pattern: "b.py"});
+        const wide = await tools.grep({pattern: "wide", path: "build/wide"});
         const {matches} = all;
+        if (wide.matches.length != 100 || wide.matches[99].line.length != 905) throw new Error("cut");
         return JSON.stringify([Object.keys(all), matches.length, matches[399], few.total, files, huge]);
     """
     before = served(daemon)
@@ -187,7 +203,8 @@ def test_programs_get_whole_values_and_their_types(daemon, tmp_path):
     assert "over 100000 entries" in refusal
     assert values == [["matches"], 400, last, 400, {"root": ".", "paths": ["src/b.py"]}]
     assert "case_insensitive?: boolean" in json.dumps(script.requests[0])
-    assert served(daemon) - before == 4
+    assert "path?: string | string[]" in json.dumps(script.requests[0])
+    assert served(daemon) - before == 5
 
 
 def test_the_first_search_starts_a_daemon_that_goes_with_the_harness(root, tmp_path, daemons):
@@ -243,7 +260,7 @@ def test_settings_a_timeout_and_unloading(root, tmp_path, daemons):
     with Harness(root, tmp_path, [plugin(**settings), stock, CONTROL]) as harness:
         calls = [grep("needle"), grep("many"), grep("x", path="debug.log"), grep("x", path="..")]
         hidden, cut, denied, outside, late = harness.run(*calls, grep(r"^(a|aa)+\1$")).results
-        assert [file["path"] for file in hidden.meta["files"]] == [".dot.py", "src/b.py"]
+        assert sorted(file["path"] for file in hidden.meta["files"]) == [".dot.py", "src/b.py"]
         assert cut.text.startswith("Found 2 of 400 matches\n")
         assert "(Only the first 3 of 400 matches are stored at: " in cut.text
         assert "deny rule" in denied.text

@@ -4,14 +4,17 @@ import asyncio
 import json
 import os
 import pty
+import re
 import socket
 import subprocess
 import tty
 
 import pytest
-from mcp import Client, StdioServerParameters
+from mcp import Client, StdioServerParameters, types
 
 from support.daemons import TGREPD, run, status_of, wait_indexed, wait_until
+from tgrepd.mcp.places import Places
+from tgrepd_protocol.tools import Denied
 
 MATCH = {"path": "src/a.py", "lineNumber": 1, "line": "needle 1"}
 HELLO = (
@@ -23,6 +26,7 @@ HELLO = (
 @pytest.fixture
 def root(tmp_path):
     (tmp_path / "root/.git").mkdir(parents=True)
+    (tmp_path / "root/.git/HEAD").write_text("ref: refs/heads/main\n")
     (tmp_path / "root/src").mkdir()
     (tmp_path / "root/src/a.py").write_text("needle 1\nneedle 2\n")
     (tmp_path / "root/prod.pem").write_text("needle\n")
@@ -39,7 +43,7 @@ def connect(*arguments, cwd=None, env=None, **options):
 
 async def test_tools_are_read_only_and_structured(root, daemons):
     daemon = daemons.start(root)
-    async with connect(root, "--deny", "*.pem") as client:
+    async with connect(root, "--deny", "*.pem", "--structured") as client:
         tools = (await client.list_tools()).tools
         cut = await client.call_tool("grep", {"pattern": "needle", "max_results": 1})
         rest = await client.call_tool(
@@ -50,7 +54,7 @@ async def test_tools_are_read_only_and_structured(root, daemons):
             await client.call_tool("grep", {"pattern": "x", "path": path})
             for path in ("..", "prod.pem", "no", {})
         ]
-    assert [tool.name for tool in tools] == ["grep", "glob"]
+    assert [tool.name for tool in tools][:2] == ["grep", "glob"]
     assert all(
         tool.annotations.read_only_hint and tool.annotations.open_world_hint is False for tool in tools
     )
@@ -66,8 +70,132 @@ async def test_tools_are_read_only_and_structured(root, daemons):
     wait_until(lambda: sum(entry["event"] == "tool" for entry in daemon.log()) == 6, "the daemon's log")
 
 
+async def test_by_default_an_answer_is_text_within_the_budget(root):
+    (root / "big").write_text("needle, and some more words on the line, to make it a long one\n" * 3000)
+    async with connect(root) as client:
+        tools, instructions = (await client.list_tools()).tools, client.instructions
+        result = await client.call_tool("grep", {"pattern": "needle", "context": 3})
+    assert "in place of grep" in instructions
+    assert all(tool.meta == {"anthropic/alwaysLoad": True} and not tool.output_schema for tool in tools)
+    # Codex drops the descriptions from a longer schema.
+    assert all(len(json.dumps(tool.input_schema)) < 5000 for tool in tools)
+    assert result.structured_content is None
+    assert 14000 < len(result.content[0].text.encode()) <= 16000
+
+
+async def test_max_bytes_bounds_the_text_the_structure_and_an_error(root):
+    (root / "big").write_text('needle "quoted"\n' * 300)
+    async with connect(root, "--max-bytes", 1000, "--structured") as client:
+        result = await client.call_tool("grep", {"pattern": "needle"})
+        error = await client.call_tool("grep", {"pattern": "(" + "x" * 5000})
+    assert len(json.dumps(result.structured_content, separators=(",", ":"))) <= 1000
+    assert result.structured_content["cursor"] in result.content[0].text
+    assert all(len(each.content[0].text.encode()) <= 1000 for each in (result, error))
+
+
+@pytest.fixture
+def worktrees(tmp_path):
+    """A repository, a worktree inside it and one beside it, and another repository."""
+    main, inside, beside, other = tops = [
+        tmp_path / name for name in ("main", "main/.claude/worktrees/in side", "beside", "other")
+    ]
+    git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.invalid", "-C"]
+    for repository in (main, other):
+        repository.mkdir()
+        run(git, repository, "init", check=True)
+    run(git, main, "commit", "--allow-empty", "-m", "first", check=True)
+    for worktree in (inside, beside):
+        run(git, main, "worktree", "add", "--detach", worktree, check=True)
+    for top in tops:
+        (top / "which.txt").write_text(f"this is {top.name}\n")
+    return tops
+
+
+async def which(client, **arguments):
+    """Whose file a grep finds, and which worktree the answer says that it searched."""
+    text = (await client.call_tool("grep", {"pattern": "this is", **arguments})).content[0].text
+    return (re.findall("this is (.*)", text) or text), re.findall(r"Searched the worktree (.*)\.\)", text)
+
+
+async def test_a_path_in_another_worktree_is_served_from_there(worktrees, daemons):
+    main, inside, beside, other = worktrees
+    daemon = daemons.start(beside)
+    async with connect(cwd=main) as client:
+        assert await which(client) == (["main"], [str(main)])
+        assert await which(client, path=str(beside)) == (["beside"], [str(beside)])
+        assert await which(client, file_path="../beside/which.txt") == (["beside"], [str(beside)])
+        assert await which(client, path=".claude/worktrees/in side") == (["in side"], [str(inside)])
+        assert await which(client, cwd=str(inside)) == (["in side"], [str(inside)])
+        assert (await which(client, path=str(other)))[0].startswith("Error (denied)")
+        files = await client.call_tool("glob", {"pattern": f"{beside}/*.txt"})
+        elsewhere = await client.call_tool("grep", {"pattern": "this is", "cwd": str(other)})
+    assert files.content[0].text.startswith(f"{beside}/which.txt\n")
+    assert f"(Searched {main}, since this server may not serve {other}.)" in elsewhere.content[0].text
+    wait_until(lambda: sum(entry["event"] == "tool" for entry in daemon.log()) == 3, "the daemon's log")
+
+
+@pytest.mark.filterwarnings("ignore:.*roots capability is deprecated")
+@pytest.mark.parametrize("mode", ["legacy", "auto"])
+async def test_it_follows_the_clients_roots_unannounced(worktrees, mode):
+    main, inside, _, other = worktrees
+    roots = [main]
+
+    async def list_roots(context):
+        return types.ListRootsResult(roots=[types.Root(uri=root.as_uri()) for root in roots])
+
+    options = {"mode": mode, "list_roots_callback": list_roots}
+    async with connect(cwd=main, **options) as client:
+        assert (await which(client))[0] == ["main"]
+        roots[:] = [inside, other]
+        assert await which(client) == (["in side"], [str(inside)])
+        assert await which(client, path=str(other)) == (["other"], [])
+        roots[:] = [other]
+        assert (await which(client))[0] == ["other"]
+        assert (await which(client, path=str(main)))[0].startswith("Error (denied)")
+
+
+async def test_started_in_a_home_directory_it_serves_only_what_the_client_names(worktrees, tmp_path):
+    main = worktrees[0]
+    env = {"HOME": str(tmp_path)}
+    async with connect(cwd=tmp_path, env=env) as client:
+        for arguments in ({}, {"path": str(main)}, {"path": "main"}):
+            assert (await which(client, **arguments))[0].startswith("Error (denied): no project is open")
+        meta = {"x-codex-turn-metadata": {"workspaces": {str(main): {}}}}
+        named = await client.call_tool("grep", {"pattern": "this is"}, meta=meta)
+    assert "this is main" in named.content[0].text
+
+
+def test_which_directories_are_served(worktrees, tmp_path, monkeypatch):
+    main, inside, beside, other = map(str, worktrees)
+    home = str(tmp_path)
+    monkeypatch.setenv("HOME", home)
+    (tmp_path / "main/sub").mkdir()
+    (tmp_path / "impostor").mkdir()
+    (tmp_path / "impostor/.git").write_text((tmp_path / "beside/.git").read_text())
+
+    def chosen(root=None, started_in=main, roots=(), agent_in=None, path=""):
+        try:
+            return tuple(Places(root, started_in).choose(roots, agent_in, path)[0])
+        except Denied:
+            return None
+
+    assert chosen(started_in="/") is chosen(started_in="/", path=main) is None
+    assert chosen(started_in=home, roots=[home]) is None
+    assert chosen(started_in=home, roots=[home], path="other/which.txt") == (other, home)
+    assert chosen(root=home, started_in="/") == (home, home)
+    assert chosen(started_in="/", roots=[other]) == (other, other)
+    assert chosen(started_in=f"{main}/sub", roots=[main]) == (main, f"{main}/sub")
+    assert chosen(agent_in=f"{main}/sub") == (main, main)
+    assert chosen(roots=[inside], agent_in=beside) == (beside, beside)
+    assert chosen(root=main, roots=[inside]) == (inside, inside)
+    # A root that the user names is not widened by the client's, or from a subdirectory to whole worktrees.
+    assert chosen(root=main, roots=[other], path=other) == (main, main)
+    assert chosen(root=f"{main}/sub", path=beside) == (f"{main}/sub", f"{main}/sub")
+    assert chosen(started_in=f"{home}/impostor", path=main) == (f"{home}/impostor", f"{home}/impostor")
+
+
 async def test_an_older_client_in_a_subdirectory_without_confinement(root):
-    async with connect("--no-confine", cwd=root / "src", mode="legacy") as client:
+    async with connect("--no-confine", "--structured", cwd=root / "src", mode="legacy") as client:
         here = await client.call_tool("grep", {"pattern": "1"})
         outside = await client.call_tool("grep", {"pattern": "needle", "path": "../../outside"})
     assert here.structured_content == {"matches": [MATCH | {"path": "a.py"}]}
@@ -93,7 +221,7 @@ async def test_cancelling_stops_the_daemons_search(root, tmp_path, daemons):
 
 async def test_it_outlives_the_daemons_idle_exit(root, daemons):
     first = daemons.start(daemons.adopt(root), "--idle-timeout", "2", indexed=False)
-    async with connect(root) as client:
+    async with connect(root, "--structured") as client:
         before = await client.call_tool("grep", {"pattern": "needle 1"})
         await asyncio.to_thread(first.process.wait, 120)
         after = await client.call_tool("grep", {"pattern": "needle 1"})
@@ -107,11 +235,11 @@ async def test_calls_at_once_get_their_own_answers_however_long(root):
     for word in words:
         (root / word).write_text(f"{word} {'x' * 1000}\n" * 250, encoding="utf-8")
     # Each request and each reply is larger than a pipe holds.
-    async with connect(root) as client:
+    async with connect(root, "--structured", "--max-bytes", 1 << 20) as client:
         calls = [client.call_tool("grep", {"pattern": f"(?x){word}{' ' * 100_000}"}) for word in words]
         results = await asyncio.gather(*calls)
     for word, result in zip(words, results, strict=True):
-        assert [match["path"] for match in result.structured_content["matches"]] == [word] * 29
+        assert [match["path"] for match in result.structured_content["matches"]] == [word] * 250
 
 
 def socket_ends():

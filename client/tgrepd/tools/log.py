@@ -7,7 +7,7 @@ import time
 from tgrepd_protocol.tools import ToolParams, ToolResult
 
 # The other arguments may hold text that a model has read somewhere.
-PLAIN_ARGUMENTS = ("path", "include", "output_mode")
+PLAIN_ARGUMENTS = ("path", "include", "exclude", "output_mode")
 
 
 class CallLog:

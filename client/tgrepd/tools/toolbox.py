@@ -35,6 +35,7 @@ class _Surroundings(Generic[AnyClient]):
         confined: bool = True,
         budget: Budget | None = None,
         log: Log | None = None,
+        autostart: bool | None = None,
     ) -> None:
         if isinstance(deny, str):
             raise TypeError("deny takes a list of globs, not one string")
@@ -44,9 +45,9 @@ class _Surroundings(Generic[AnyClient]):
         self.confined = confined
         self.budget = budget or Budget()
         self.log = log
-        self._client: AnyClient = self._client_type(root)
+        self._client: AnyClient = self._client_type(root, autostart=autostart)
 
-    def _describe(self, name: str, arguments: object, cwd: Path | None) -> ToolParams:
+    def _describe(self, name: str, arguments: object, cwd: Path | None, notes: Iterable[str]) -> ToolParams:
         return ToolParams(
             name=name,
             arguments=arguments,
@@ -54,6 +55,7 @@ class _Surroundings(Generic[AnyClient]):
             confined=self.confined,
             deny=self.deny,
             budget=self.budget,
+            notes=tuple(notes),
         )
 
     def _admit(self, call: ToolParams) -> tuple[Tool, Any]:
@@ -82,7 +84,7 @@ def _failure(error: Exception, call: ToolParams) -> ToolResult:
 
 
 def _keywords(call: ToolParams) -> dict[str, Any]:
-    return {"cwd": call.cwd, "confined": call.confined, "deny": call.deny, "budget": call.budget}
+    return {name: getattr(call, name) for name in ("cwd", "confined", "deny", "budget", "notes")}
 
 
 class Toolbox(_Surroundings[Client]):
@@ -90,9 +92,14 @@ class Toolbox(_Surroundings[Client]):
 
     _client_type = Client
 
-    def call(self, name: str, arguments: object, cwd: Path | None = None) -> ToolResult:
-        """Every failure is an outcome. `cwd` is relative to the root, and defaults to it."""
-        started, call = time.monotonic(), self._describe(name, arguments, cwd)
+    def call(
+        self, name: str, arguments: object, cwd: Path | None = None, notes: Iterable[str] = ()
+    ) -> ToolResult:
+        """Every failure is an outcome. `cwd` is relative to the root, and defaults to it.
+
+        `notes` are the caller's own, to go in the answer within its budget.
+        """
+        started, call = time.monotonic(), self._describe(name, arguments, cwd, notes)
         try:
             tool, parsed = self._admit(call)
             result = (
@@ -117,8 +124,10 @@ class AsyncToolbox(_Surroundings[AsyncClient]):
 
     _client_type = AsyncClient
 
-    async def call(self, name: str, arguments: object, cwd: Path | None = None) -> ToolResult:
-        started, call = time.monotonic(), self._describe(name, arguments, cwd)
+    async def call(
+        self, name: str, arguments: object, cwd: Path | None = None, notes: Iterable[str] = ()
+    ) -> ToolResult:
+        started, call = time.monotonic(), self._describe(name, arguments, cwd, notes)
         try:
             tool, parsed = self._admit(call)
             if tool.run:

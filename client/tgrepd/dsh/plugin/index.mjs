@@ -1,14 +1,11 @@
 // Takes over `grep` and `glob` for each agent that has them. The tools' logic is in Python.
-import { readFileSync } from "node:fs";
-import { Searches } from "./searches.mjs";
+import { PYTHON, Searches } from "./searches.mjs";
 
 export const name = "tgrepd";
 export const inject = ["tools", "agents"];
 
-// The harness gives programs no types for a schema with bounds. Python still checks them.
-const TOOLS = JSON.parse(readFileSync(new URL("tools.json", import.meta.url), "utf8"), (key, value) =>
-  key === "minimum" || key === "maximum" ? undefined : value,
-);
+// The harness's own tools. Ours of any other name go to each agent that has its grep.
+const STOCK_NAMES = ["grep", "glob"];
 
 export function apply(ctx, config) {
   if (config?.enabled === false) return;
@@ -51,6 +48,15 @@ export function apply(ctx, config) {
     };
   }
 
+  /** Stands in for the stock tool that the harness does not have. Another plugin's tool keeps its name. */
+  function besideGrep({ name }, agent) {
+    const grep = ctx.tools.get("grep", agent);
+    if (!grep || ctx.tools.get(name, agent)) return undefined;
+    const render = (_args, value) => [{ type: "text", text: JSON.stringify(value) }];
+    const { timeoutMs, isConcurrencySafe } = grep;
+    return { name, timeoutMs, isConcurrencySafe, output: { render, presentationMeta: () => ({}) } };
+  }
+
   function unshadow(agent) {
     for (const undo of shadows.get(agent) ?? []) undo();
     shadows.delete(agent);
@@ -61,8 +67,8 @@ export function apply(ctx, config) {
     unshadow(agent);
     const undos = [];
     shadows.set(agent, undos);
-    for (const tool of TOOLS) {
-      const stock = ctx.tools.get(tool.name, agent);
+    for (const tool of PYTHON.tools) {
+      const stock = STOCK_NAMES.includes(tool.name) ? ctx.tools.get(tool.name, agent) : besideGrep(tool, agent);
       try {
         if (stock) undos.push(agent.ctx.tools.register(shadowOf(stock, tool)));
       } catch (error) {

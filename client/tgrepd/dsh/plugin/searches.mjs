@@ -1,23 +1,20 @@
 // Turns the harness's tool call into tgrepd's `tool` method, and stores what does not fit.
+import { readFileSync } from "node:fs";
 import { Daemon, withDefaults } from "./daemon.mjs";
 
-const DEFAULTS = { maxLines: 300, maxSpillLines: 10000, extraArgs: [], deny: [], confineToWorkspace: false };
-const IGNORE_ENVIRONMENT = ["HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM"];
-// A program gets every result whole, as from the stock tools, or an error.
-const PROGRAM_RESULTS = 100000;
-const PROGRAM_BYTES = 20000000;
-const PROGRAM_BUDGET = {
-  matches: PROGRAM_RESULTS,
-  max_matches: PROGRAM_RESULTS,
-  paths: PROGRAM_RESULTS,
-  line_bytes: PROGRAM_BYTES,
-  text_bytes: PROGRAM_BYTES,
+// Written by `python -m tgrepd.tools`.
+export const PYTHON = JSON.parse(readFileSync(new URL("tools.json", import.meta.url), "utf8"));
+
+const DEFAULTS = {
+  maxBytes: PYTHON.textBytes,
+  maxLines: 300,
+  maxSpillLines: 10000,
+  extraArgs: [],
+  deny: [],
+  confineToWorkspace: false,
 };
-const OVERFLOW = {
-  outcome: "failed",
-  code: "SEARCH_RAW_OUTPUT_OVERFLOW",
-  text: `the result is over ${PROGRAM_RESULTS} entries or ${PROGRAM_BYTES} bytes; narrow the search`,
-};
+// The part of maxBytes that is kept for what only the plugin knows: the spill file, and the daemon's start.
+const NOTE_BYTES = 700;
 
 export class Searches {
   #ctx;
@@ -44,14 +41,8 @@ export class Searches {
       return this.#byStockTool(stock, exec, error);
     }
     if (result.outcome !== "ok") return result;
-    const isCut = result.caveats?.total !== undefined;
-    if (exec.parent && isCut && !exec.arguments.max_results && !exec.arguments.cursor) return OVERFLOW;
     const notes = [await this.#store(result.spill, exec), describe(daemon.takeNews(), result.source)];
-    return {
-      ...result,
-      value: exec.parent ? { ...result.value, ...result.caveats } : result.value,
-      text: withNotes(result.text, notes),
-    };
+    return { ...result, text: this.#withNotes(result.text, notes) };
   }
 
   async close() {
@@ -63,18 +54,33 @@ export class Searches {
     return [...(maxFileSize ? [`--max-filesize=${maxFileSize}`] : []), ...extraArgs.map(String)];
   }
 
+  get #noteBytes() {
+    return Math.min(NOTE_BYTES, this.#settings.maxBytes >> 1);
+  }
+
+  #withNotes(text, notes) {
+    const added = notes.filter(Boolean).map((note) => `\n\n(${note})`).join("");
+    const { read } = new TextEncoder().encodeInto(added, new Uint8Array(this.#noteBytes));
+    return text + added.slice(0, read);
+  }
+
   #params(stock, exec, cwd) {
-    const { maxLines, maxSpillLines, deny, confineToWorkspace } = this.#settings;
-    const budget = exec.parent ? PROGRAM_BUDGET : { max_matches: maxLines, spill: maxSpillLines };
+    const { maxBytes, maxLines, maxSpillLines, deny, confineToWorkspace } = this.#settings;
     return {
       name: stock.name,
       arguments: exec.arguments,
       cwd,
-      env: Object.fromEntries(IGNORE_ENVIRONMENT.map((name) => [name, process.env[name]])),
+      env: Object.fromEntries(PYTHON.environment.map((name) => [name, process.env[name]])),
       confined: confineToWorkspace,
       deny,
       flags: this.#flags(),
-      budget: { ...budget, timeout_ms: stock.timeoutMs },
+      for_program: Boolean(exec.parent),
+      budget: {
+        text_bytes: maxBytes - this.#noteBytes,
+        max_matches: maxLines,
+        spill: maxSpillLines,
+        timeout_ms: stock.timeoutMs,
+      },
     };
   }
 
@@ -82,13 +88,14 @@ export class Searches {
   async #byStockTool(stock, exec, error) {
     const { deny, confineToWorkspace } = this.#settings;
     const reason = `tgrepd could not answer: ${error.message}`;
-    const known = Object.keys(exec.arguments ?? {}).every((name) => name in stock.parameters.properties);
+    const isStock = ([name, value]) => name in stock.parameters.properties && typeof value === "string";
+    const known = stock.execute && Object.entries(exec.arguments ?? {}).every(isStock);
     if (!known || deny.length || confineToWorkspace || this.#flags().length) {
       return { outcome: "failed", code: "SEARCH_FAILED", text: reason };
     }
     const value = await stock.execute(exec.arguments, exec);
     const [{ text }] = stock.output.render(exec.arguments, value);
-    return { outcome: "ok", value, text: withNotes(text, [`${reason}. The stock tool answered instead.`]) };
+    return { outcome: "ok", value, text: this.#withNotes(text, [`${reason}. The stock tool answered instead.`]) };
   }
 
   async #store(spill, exec) {
@@ -106,10 +113,6 @@ export class Searches {
       return "The longer result could not be stored.";
     }
   }
-}
-
-function withNotes(text, notes) {
-  return [text, ...notes.filter(Boolean).map((note) => `(${note})`)].join("\n\n");
 }
 
 function describe(news, source) {
