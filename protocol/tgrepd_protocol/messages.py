@@ -32,6 +32,7 @@ class RunParams(Struct, forbid_unknown_fields=True):
     output_file: Annotated[
         tuple[int, int] | None, Meta(description="Device and inode of the file that the output goes to")
     ] = None
+    program: Annotated[str, Meta(description="The name with which messages start")] = "trg"
     raw: Annotated[bool, Meta(description="Each `output` has a `length`; so many bytes follow it")] = False
 
 

@@ -58,6 +58,15 @@ def test_ripgrep_answers_until_the_daemon_does(ripgrep, rg, needles, daemons, mo
     assert (piped.stdout[:2], source(piped)) == (b"b\n", b"ripgrep")
 
 
+@pytest.mark.parametrize("has_daemon", [False, True])
+def test_errors_start_as_ripgreps_do(ripgrep, rg, needles, daemons, has_daemon):
+    if has_daemon:
+        daemons.start(needles)
+    for argv in (["("], ["--no-such-flag"], ["-g", "[", "a"], ["-tnone", "a"], [r"a\nb"]):
+        ours, theirs = (run(program, *argv, cwd=needles) for program in (rg, [ripgrep]))
+        assert (ours.returncode, ours.stderr.split()[:3]) == (2, theirs.stderr.split()[:3])
+
+
 @pytest.mark.parametrize("case", ["pipe", "no workspace", pytest.param("sandbox", marks=pytest.mark.linux)])
 def test_handing_over_imports_only_our_own_few_modules(bwrap, ripgrep, rg, needles, monkeypatch, case):
     add_to_path(monkeypatch, Path(ripgrep).parent)

@@ -1,10 +1,8 @@
 """`tgrepd doctor`: runs the checks in order, and prints each finding as it is made."""
 
 import argparse
-import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack
-from pathlib import Path
 
 from tgrepd.cli import COMMANDS
 from tgrepd.cli.install_command import print_paths_as_they_are, targets
@@ -13,7 +11,6 @@ from tgrepd.doctor.clients import check_client
 from tgrepd.doctor.finding import Finding, failure, ok
 from tgrepd.install.extras import install_command
 from tgrepd.install.target import TGREPD
-from tgrepd_platform.directories import real_directory
 from tgrepd_protocol.errors import TgrepdError
 
 FAILED = 1
@@ -23,8 +20,8 @@ def main(argv: list[str]) -> int:
     argparse.ArgumentParser("tgrepd doctor", description=COMMANDS["doctor"][2]).parse_args(argv)
     print_paths_as_they_are()
     code = 0
-    with tempfile.TemporaryDirectory(prefix="tgrepd-doctor-") as scratch, ExitStack() as daemon:
-        for subject, finding in _findings(Path(real_directory(scratch)), daemon):
+    with ExitStack() as daemon:
+        for subject, finding in _findings(daemon):
             print(f"{finding.level:<9}{subject:<11}{finding.text}")
             if finding.cure:
                 print(f"{'':<9}{'cure':<11}{finding.cure}")
@@ -33,7 +30,7 @@ def main(argv: list[str]) -> int:
     return code
 
 
-def _findings(scratch: Path, daemon: ExitStack) -> Iterator[tuple[str, Finding]]:
+def _findings(daemon: ExitStack) -> Iterator[tuple[str, Finding]]:
     needs = {
         "settings": machine.check_settings,
         "kernels": machine.check_kernels,
@@ -47,8 +44,10 @@ def _findings(scratch: Path, daemon: ExitStack) -> Iterator[tuple[str, Finding]]
     if can_serve:
         cure = f"repair the installation: {install_command()}"
         try:
-            status = daemon.enter_context(machine.scratch_daemon(scratch))
-        except (TgrepdError, OSError) as error:
+            status = daemon.enter_context(machine.scratch_daemon())
+        except OSError as error:
+            yield "daemon", failure(f"no scratch tree: {error}", "set TMPDIR to a writable directory")
+        except TgrepdError as error:
             yield "daemon", failure(str(error), cure)
         else:
             served = status["root"]
@@ -57,5 +56,5 @@ def _findings(scratch: Path, daemon: ExitStack) -> Iterator[tuple[str, Finding]]
             yield "watching", machine.check_watching(status)
         yield "workspace", machine.check_workspace()
     for name, target in targets().items():
-        if found := check_client(name, target, served or str(scratch), has_daemon=served is not None):
+        if found := check_client(name, target, served):
             yield name, found

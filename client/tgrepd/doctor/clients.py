@@ -16,7 +16,7 @@ from tgrepd.install.target import State, Target
 from tgrepd_protocol.errors import TgrepdError
 
 
-def check_client(name: str, target: Target, tree: str, *, has_daemon: bool) -> Finding | None:
+def check_client(name: str, target: Target, served_tree: str | None) -> Finding | None:
     """None for a client that the user does not have."""
     reinstall = f"run `tgrepd install {name}`"
     try:
@@ -27,22 +27,24 @@ def check_client(name: str, target: Target, tree: str, *, has_daemon: bool) -> F
         return ok(f"not set up; to use it, {reinstall}") if target.is_found() else None
     match target:
         case Agent():
-            finding = _check_agent(target, tree, reinstall)
+            finding = _check_agent(target, served_tree, reinstall)
         case StandIn():
-            finding = _check_stand_in(target, tree if has_daemon else None, reinstall)
+            finding = _check_stand_in(target, served_tree, reinstall)
         case Harness():
             finding = _check_harness(target)
     return warning(state, reinstall) if finding.level == "ok" and state is State.OUTDATED else finding
 
 
-def _check_agent(agent: Agent, tree: str, reinstall: str) -> Finding:
+def _check_agent(agent: Agent, served_tree: str | None, reinstall: str) -> Finding:
     server = agent.server
     if (entry := server.find(TextFile(server.path).text)) is None:
         return failure(f"{server.description} is missing from {server.path}", reinstall)
     if entry.get("enabled") is False or entry.get("disabled") is True:
         return warning(f"{server.description} is turned off", f"turn it on in {server.path}")
-    command = tuple(word.replace("${workspaceFolder}", tree) for word in server.command(entry))
-    tools, complaint = _start_server(command, tree)
+    if served_tree is None:
+        return ok("set up, but not tried without a daemon")
+    command = tuple(word.replace("${workspaceFolder}", served_tree) for word in server.command(entry))
+    tools, complaint = _start_server(command, served_tree)
     if "grep" not in tools:
         return failure(f"its MCP server does not start: {complaint}", f"{reinstall}, and check {server.path}")
     return ok(f"its MCP server starts, and offers {', '.join(tools)}")

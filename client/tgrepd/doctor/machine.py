@@ -78,8 +78,13 @@ def _status(root: str) -> dict[str, Any] | None:
 
 
 @contextmanager
-def scratch_daemon(scratch: Path) -> Iterator[dict[str, Any]]:
-    """The status of a daemon that has indexed `scratch/tree`. It keeps all its files in `scratch`."""
+def scratch_daemon() -> Iterator[dict[str, Any]]:
+    """The status of a daemon that has indexed a scratch tree. Nothing of either is left afterwards."""
+    with tempfile.TemporaryDirectory(prefix="tgrepd-doctor-") as scratch:
+        yield from _serve(Path(real_directory(scratch)))
+
+
+def _serve(scratch: Path) -> Iterator[dict[str, Any]]:
     tree = scratch / "tree"
     (tree / ".git").mkdir(parents=True)
     (tree / ".git/HEAD").write_text("ref: refs/heads/main\n")

@@ -64,6 +64,8 @@ class Invocation:
             "stdin_readable": b"true" if self.stdin_readable else b"false",
             "output_file": b"[%d,%d]" % self.output_file if self.output_file else b"null",
         }
+        if self.program != "trg":
+            params["program"] = quote(self.program)
         return b'{"jsonrpc":"2.0","id":1,"method":"run","params":%b}\n' % _json_object(params)
 
     def complain(self, message: str) -> int:

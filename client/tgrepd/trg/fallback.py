@@ -44,6 +44,7 @@ def run_here(invocation: Invocation, shown: dict[int, list[tuple[int, int]]]) ->
         stdin_readable=invocation.stdin_readable,
         stdin=0,
         output_file=invocation.output_file,
+        program=invocation.program,
     )
     streams = {descriptor: _Resumer(descriptor, pieces) for descriptor, pieces in shown.items()}
     root, named = invocation.root, invocation.arguments.flags.get("index-path")

@@ -128,5 +128,6 @@ def run(call: Call, params: RunParams) -> RunResult:
         tty=params.tty,
         stdin_readable=params.stdin_readable,
         output_file=params.output_file,
+        program=params.program,
     )
     return RunResult(run_command(params.argv, caller, call.source(), call.job, write))
