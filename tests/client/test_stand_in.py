@@ -65,6 +65,8 @@ def test_errors_start_as_ripgreps_do(ripgrep, rg, needles, daemons, has_daemon):
     for argv in (["("], ["--no-such-flag"], ["-g", "[", "a"], ["-tnone", "a"], [r"a\nb"]):
         ours, theirs = (run(program, *argv, cwd=needles) for program in (rg, [ripgrep]))
         assert (ours.returncode, ours.stderr.split()[:3]) == (2, theirs.stderr.split()[:3])
+    # VS Code passes this flag, and wants a line with nothing before these words.
+    assert b"\nregex parse error" in run(rg, "--engine", "auto", "(", cwd=needles).stderr
 
 
 @pytest.mark.parametrize("case", ["pipe", "no workspace", pytest.param("sandbox", marks=pytest.mark.linux)])
