@@ -1,0 +1,126 @@
+"""Runs a language's grammar and queries over a text.
+
+A pattern captures `@name`, and the whole symbol under its kind, such as `@function`. It may capture an
+`@owner`, which qualifies the name.
+"""
+
+import re
+from importlib import import_module, resources
+from itertools import count
+
+import tree_sitter
+
+from tgrepd_engine.runtime import costs
+from tgrepd_engine.runtime.job import Job
+from tgrepd_engine.symbols.languages import Language
+from tgrepd_engine.symbols.symbol import KINDS, ROUTINES, TYPES, VALUES, Symbol
+
+# The parser reports after every hundred steps. Real code takes under one step a byte, and recovering from
+# errors can take any number, so a text that needs more than this is given up.
+REPORTS_FOR_A_KIB = 40
+LEAST_REPORTS = 50
+# The parser asks for its input in pieces.
+PIECE_BYTES = 1 << 16
+# Queries slow down with the square of a tree's depth, and no symbol worth naming lies deeper.
+DEEPEST_NODE = 48
+LONGEST_NAME = 120
+HAVE_LOCALS, MAY_BE_LOCAL = ROUTINES | VALUES, VALUES | {"declaration"}
+
+# Macros that no grammar can tell from names:
+# `class EXPORTED Name {`, `int __init name(`, `f() GUARDED_BY(lock);`.
+_MACRO_NOISE = re.compile(
+    rb" (?:(?:(?<=class )|(?<=struct ))[A-Z_][A-Z\d_]++(?:\([^()\n]*+\))?(?= \w++(?: final)?\s*+(?::[^:]|\{))"
+    rb"|(?<=[\w*] )__[a-z_]++(?=\s[\s*]*+[a-zA-Z_]\w*+\s*+[(*\w])"
+    rb"|(?:(?<=\) )|(?<=_ )|(?<=  ))[A-Z]++_[A-Z_]++\([\w&>.*-]*+\)(?=;| \{))"
+)
+
+_loaded: dict[Language, tuple[tree_sitter.Language, tree_sitter.Query]] = {}
+
+
+def symbols_in(text: bytes, language: Language, job: Job) -> list[Symbol] | None:
+    """In order, each before those that it holds. None if the text is too broken to parse."""
+    job.spend(costs.PARSE + costs.PARSED_BYTE * len(text))
+    grammar, query = _loaded.get(language) or _load(language, job)
+    if language.has_macros:
+        text = _MACRO_NOISE.sub(lambda noise: b" " * len(noise[0]), text)
+    tree = _parse(text, grammar, job)
+    if tree is None:
+        return None
+    cursor = tree_sitter.QueryCursor(query)
+    cursor.set_max_start_depth(DEEPEST_NODE)
+    by_name: dict[int, tuple[int, int, Symbol]] = {}
+    for _, captures in sorted(cursor.matches(tree.root_node), key=lambda match: -match[0]):
+        [kind] = KINDS.intersection(captures)
+        node, name = captures[kind][0], _innermost(captures["name"][0])
+        spelling = _spelling(text, name).lstrip(":")
+        if "owner" in captures:
+            spelling = f"{_spelling(text, captures['owner'][0])}.{spelling}"
+        if spelling:
+            symbol = Symbol(
+                kind, spelling, name.start_point[0] + 1, node.start_point[0] + 1, _last_line(text, node)
+            )
+            by_name[name.start_byte] = node.start_byte, node.end_byte, symbol
+    return _nested(sorted(by_name.values(), key=lambda found: (found[0], -found[1])))
+
+
+def _load(language: Language, job: Job) -> tuple[tree_sitter.Language, tree_sitter.Query]:
+    job.spend(costs.UNBOUNDED)
+    module, _, function = language.grammar.partition(".")
+    grammar = tree_sitter.Language(getattr(import_module(module), function)())
+    folder = resources.files(__package__) / "queries"
+    source = "".join((folder / f"{name}.scm").read_text() for name in language.queries.split())
+    return _loaded.setdefault(language, (grammar, tree_sitter.Query(grammar, source)))
+
+
+def _parse(text: bytes, grammar: tree_sitter.Language, job: Job) -> tree_sitter.Tree | None:
+    reports, most = count(), LEAST_REPORTS + REPORTS_FOR_A_KIB * len(text) // 1024
+
+    def should_stop(offset: int, has_error: bool) -> bool:
+        return next(reports) > most or job.cancelled
+
+    try:
+        return tree_sitter.Parser(grammar).parse(
+            lambda offset, _: text[offset : offset + PIECE_BYTES], progress_callback=should_stop
+        )
+    except ValueError:
+        return None
+    finally:
+        job.check()
+
+
+def _innermost(node: tree_sitter.Node) -> tree_sitter.Node:
+    """C wraps a name in declarators, as in `*(*name)(int)`."""
+    while node.type.endswith("declarator") and node.named_child_count:
+        node = node.child_by_field_name("declarator") or node.named_children[-1]
+    return node
+
+
+def _last_line(text: bytes, node: tree_sitter.Node) -> int:
+    """Some grammars let a node take in the white space after it."""
+    start, end = node.byte_range
+    tail = text[max(start, end - LONGEST_NAME) : end]
+    return node.end_point[0] + 1 - tail.count(b"\n", len(tail.rstrip()))
+
+
+def _spelling(text: bytes, node: tree_sitter.Node) -> str:
+    start, end = node.byte_range
+    return " ".join(text[start : min(end, start + LONGEST_NAME)].decode(errors="replace").split())
+
+
+def _nested(found: list[tuple[int, int, Symbol]]) -> list[Symbol]:
+    """Sets each depth, drops local variables, and renames the kinds that depend on what is around them."""
+    symbols = []
+    around: list[tuple[int, int, Symbol]] = []
+    for start, end, symbol in found:
+        # `int a, b;` is one node for two symbols, and neither holds the other.
+        while around and (around[-1][1] <= start or around[-1][:2] == (start, end)):
+            around.pop()
+        parent = around[-1][2].kind if around else ""
+        if parent in HAVE_LOCALS and symbol.kind in MAY_BE_LOCAL:
+            continue
+        if parent in TYPES or parent == "extension":
+            symbol.kind = {"function": "method", "variable": "field"}.get(symbol.kind, symbol.kind)
+        symbol.depth = len(around)
+        symbols.append(symbol)
+        around.append((start, end, symbol))
+    return symbols

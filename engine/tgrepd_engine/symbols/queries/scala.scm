@@ -1,0 +1,12 @@
+(class_definition name: (_) @name) @class
+(object_definition name: (_) @name) @object
+(trait_definition name: (_) @name) @trait
+(enum_definition name: (_) @name) @enum
+(simple_enum_case name: (_) @name) @constant
+(full_enum_case name: (_) @name) @constant
+(type_definition name: (_) @name) @type
+(function_definition name: (_) @name) @function
+(function_declaration name: (_) @name) @declaration
+(given_definition name: (_) @name) @constant
+(val_definition pattern: (identifier) @name) @constant
+(var_definition pattern: (identifier) @name) @variable

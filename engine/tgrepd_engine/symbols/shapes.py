@@ -1,0 +1,92 @@
+"""Which lines look as if they define a name, in any language. Only a parse can say that they do.
+
+A shape is what stands before the name and what stands after it. Both Python and the search engine read these
+patterns: the first for lines at hand, the second to find such lines among very many matches.
+"""
+
+import re
+from collections.abc import Iterable
+from enum import IntEnum
+
+
+class Shape(IntEnum):
+    LIKELY = 0
+    # Also a declaration or a field, and often just a local variable or an argument.
+    POSSIBLE = 1
+    USE = 2
+
+
+_MODIFIERS = r" *(?:[a-z@][\w():]* +)*"
+_TYPES = "class|struct|union|enum"
+_KEYWORDS = (
+    "interface|trait|protocol|object|record|actor|module|type|typealias|defp?|fn|func?|function|sub|proc"
+)
+_BINDINGS = "const|let|var|val|static|mut|local|readonly"
+KEYWORDS = frozenset(
+    f"{_TYPES}|{_KEYWORDS}|{_BINDINGS}|def|fun|func|define|typedef|impl|pub|export|async|public|private".split(
+        "|"
+    )
+)
+# A return type or the like, with any qualifier of the name. No call is preceded by just this.
+_TYPED = r" *(?:[A-Za-z_@][\w<>\[\]:*&,.?@ ]*)?[\w>\]?*&][ *&]+(?:[\w<>, ]+::)*"
+_FUNCTION_VALUE = r" *(?::[^=]*)?[=:] *(?:async +)?(?:function\b|lambda\b|[(<].*(?:=>.*|[({]) *$|\w+ *=>)"
+_END = r" *(?:/[/*].*)?$"
+
+_SHAPES = {
+    Shape.LIKELY: (
+        (rf"{_MODIFIERS}(?:{_KEYWORDS})[ *]+(?:\([^)]*\) *|<[^=(]*> *)?(?:[\w.:<>?, ]*[.:])?", ""),
+        (
+            rf"{_MODIFIERS}(?:template *<.*> *)?(?:{_TYPES}) +(?:[A-Z_]+ +|[\w:]*::)?",
+            rf" *(?:[{{:<(\[#]|{_END}|(?:extends|implements|final|where|private|internal|constructor)\b)",
+        ),
+        (r"pub.* struct ", ";"),
+        (r" *(?:# *define|macro_rules!) +", ""),
+        (r"(?: *typedef .*[ *(]|\}[\w ]*[ *]+)", r"[;,)\[(]"),
+        (_TYPED, r" *(?:<[^(]*>)?\((?:[^;]*$|.*\{|.*\) *=>)"),
+        (r"(?:[\w<>]+::)*", r" *\([^;]*$"),
+        (r" +", rf"(?:<.*>)?\(.*\{{{_END}"),
+        (rf"{_MODIFIERS}(?:[\w.]+\.)?", _FUNCTION_VALUE),
+        (rf"(?:[a-z][\w()]* +)*(?:{_BINDINGS}) +", r" *[:=]"),
+        (r"(?:[A-Za-z_][\w *]*[ *])?", r"(?:\[.*\])? *(?::[^=]*)?=[^=]"),
+    ),
+    Shape.POSSIBLE: (
+        (rf"{_TYPED}\$?", rf" *(?:[(;=\[,:{{<]|{_END}|[A-Z_]{{2}})"),
+        (r" *", rf"(?: *[=,][^;]*$|\??: |{_END}| +[\w*\[]|[(<](?:.*\) *[:\w(*\[].*)?$)"),
+        (r".*(?:\(\*|attr_\w+ .*:)", ""),
+    ),
+}
+_NOT_A_TYPE = re.compile(
+    r" *(?:return|new|else|await|throw|yield|if|while|go|defer|not|assert|raise|import|from) "
+)
+_BEFORE_A_USE = (*"(=![+|\"'`/", "->")
+IMPORT = re.compile(r"\s*(?:import|from|use|using|#\s*include|export\s*[{*])\s|.*\brequire\b")
+# A longer line is data, or has been minified.
+LONGEST_LINE = 300
+_MARK = "\0"
+_PATTERNS = {
+    shape: re.compile("|".join(f"{before}{_MARK}{after}" for before, after in pairs))
+    for shape, pairs in _SHAPES.items()
+}
+
+
+def shape_of(line: str, start: int, end: int) -> Shape:
+    """Of a line, for the name at `line[start:end]`."""
+    line = line.replace("\t", " ")
+    if len(line) > LONGEST_LINE or line[:start].rstrip().endswith(_BEFORE_A_USE) or _NOT_A_TYPE.match(line):
+        return Shape.USE
+    marked = f"{line[:start]}{_MARK}{line[end:]}".rstrip()
+    # However deep, indentation counts as one space. That keeps the patterns from backtracking over it.
+    if marked[0] == " ":
+        marked = " " + marked.lstrip(" ")
+    return next((shape for shape, pattern in _PATTERNS.items() if pattern.match(marked)), Shape.USE)
+
+
+def lines_shaped(shape: Shape, names: Iterable[str], ignore_case: bool) -> str:
+    """A pattern for the search engine. The names are of word characters alone."""
+    name = rf"\b(?{'i' * ignore_case}:{'|'.join(names)})\b"
+    return "|".join(f"^{_as_bytes(before)}{name}{_as_bytes(after)}" for before, after in _SHAPES[shape])
+
+
+def _as_bytes(pattern: str) -> str:
+    """For lines as they are in a file, where a space may be a tab or a carriage return."""
+    return "(?-u:{})".format(pattern.replace(" ", r"\s"))

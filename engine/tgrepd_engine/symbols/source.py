@@ -1,0 +1,106 @@
+"""The files of one call, read when first asked about, and parsed as little as each question allows."""
+
+import re
+from collections.abc import Callable
+from functools import cached_property
+
+from tgrepd_engine.runtime import costs
+from tgrepd_engine.runtime.job import Job
+from tgrepd_engine.symbols.blocks import Blocks, Unsure
+from tgrepd_engine.symbols.excerpt import Excerpt, excerpt_at
+from tgrepd_engine.symbols.languages import MARKDOWN, Language, language_of
+from tgrepd_engine.symbols.lines import Lines
+from tgrepd_engine.symbols.markdown import headings
+from tgrepd_engine.symbols.symbol import Symbol
+from tgrepd_engine.text.reader import transcode
+
+# A larger file has no symbols.
+LARGEST_FILE = 2 << 20
+# Reading and scanning so many bytes takes as long as parsing one.
+READ_FOR_A_PARSED_BYTE = 64
+LONGEST_COMMENT = 40
+_COMMENT = re.compile(rb"[ \t]*(?://|/\*|\*[\s/]|--|#(?:[#\[\r\n]| (?!\s*(?:define|if|else|endif|include))))")
+
+# Takes a path and a size. Gives the file's bytes, or None if it is larger or cannot be read.
+Read = Callable[[str, int], bytes | None]
+
+
+class Sources:
+    """`allowance` is in parsed bytes. Being no time limit, it gives the same answer on any machine."""
+
+    def __init__(self, read: Read, job: Job, allowance: int) -> None:
+        self._read, self.job, self.allowance = read, job, allowance
+        self._files: dict[str, Source | None] = {}
+
+    def get(self, path: str) -> "Source | None":
+        """None for a file that is in another language, binary or too large, or past the allowance."""
+        if path not in self._files:
+            self._files[path] = self._open(path)
+        return self._files[path]
+
+    def parse(self, text: bytes, language: Language) -> list[Symbol] | None:
+        if language is MARKDOWN:
+            self.job.spend(costs.SOURCE_BYTE * len(text))
+            return headings(text)
+        if len(text) > self.allowance:
+            return None
+        self.allowance -= len(text)
+        from tgrepd_engine.symbols.parse import symbols_in
+
+        return symbols_in(text, language, self.job)
+
+    def _open(self, path: str) -> "Source | None":
+        language = language_of(path)
+        if language is None or self.allowance <= 0:
+            return None
+        self.job.check()
+        self.job.spend(costs.SOURCE_FILE)
+        raw = self._read(path, LARGEST_FILE)
+        if raw is None:
+            return None
+        self.job.spend(costs.SOURCE_BYTE * len(raw))
+        self.allowance -= len(raw) // READ_FOR_A_PARSED_BYTE
+        text = transcode(raw)
+        return None if b"\0" in text else Source(Lines(text), language, self)
+
+
+class Source:
+    def __init__(self, lines: Lines, language: Language, sources: Sources) -> None:
+        self.lines, self.language, self._sources = lines, language, sources
+        self._blocks = Blocks(lines, language)
+        self._excerpts: dict[Excerpt, list[Symbol] | None] = {}
+
+    @cached_property
+    def symbols(self) -> list[Symbol] | None:
+        """All of them, or None if the file is too broken or is past the allowance."""
+        return self._sources.parse(self.lines.text[1:], self.language)
+
+    def around(self, line: int) -> list[Symbol] | None:
+        """The symbols that hold a line, outermost first. None if that is not known."""
+        try:
+            symbols = self.symbols if self.language is MARKDOWN else self._near(line)
+        except Unsure:
+            symbols = self.symbols
+        return None if symbols is None else [each for each in symbols if each.first <= line <= each.last]
+
+    def comment_above(self, line: int) -> int:
+        """The first line of the comment and attributes directly above a line, unless they are very long."""
+        lines = self.lines
+        at = lines.start_of(line)
+        for first in range(line, max(line - LONGEST_COMMENT, 0), -1):
+            if first == 1 or not _COMMENT.match(lines.text, at := lines.before(at)):
+                return first
+        return line
+
+    def _near(self, line: int) -> list[Symbol] | None:
+        start = self.lines.start_of(line)
+        if start == len(self.lines.text):
+            return None
+        excerpt = excerpt_at(start, self.lines, self._blocks, self.language)
+        if not excerpt.blocks:
+            return []
+        if excerpt not in self._excerpts:
+            symbols = self._sources.parse(self.language.preamble + excerpt.text(self.lines), self.language)
+            excerpt.restore(symbols or [], self.lines)
+            self._excerpts[excerpt] = symbols
+        return self._excerpts[excerpt]

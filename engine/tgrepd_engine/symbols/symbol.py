@@ -1,0 +1,31 @@
+"""A named stretch of a file, and the kinds that there are."""
+
+import re
+
+from msgspec import Struct
+
+# A query captures a symbol's node under the name of its kind.
+TYPES = {"class", "struct", "union", "enum", "interface", "trait", "type", "object", "module"}
+ROUTINES = {"function", "method", "constructor", "property", "macro", "test"}
+VALUES = {"constant", "variable", "field"}
+# A prototype, an abstract method or `extern`; a Rust `impl` or a Swift `extension`; `x = require("x")`.
+OTHERS = {"declaration", "extension", "import", "namespace", "heading"}
+KINDS = TYPES | ROUTINES | VALUES | OTHERS
+
+_QUALIFIER = re.compile(r".*[.:]")
+
+
+class Symbol(Struct, gc=False):
+    """Lines count from 1, and `last` is included. `line` holds the name."""
+
+    kind: str
+    name: str
+    line: int
+    first: int
+    last: int
+    depth: int = 0
+
+    @property
+    def bare_name(self) -> str:
+        """`c` of `a::b.c`, and of `c<T>`."""
+        return _QUALIFIER.sub("", self.name.partition("<")[0] or self.name, 1) or self.name
