@@ -1,0 +1,1 @@
+"""Measures how well `grep` puts a definition first. See docs/symbols.md."""
