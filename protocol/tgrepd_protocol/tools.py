@@ -143,6 +143,7 @@ class GrepArguments(Paged):
     also: Annotated[Texts | UnsetType, Meta(description="Patterns that the file must hold too.")] = UNSET
     without: Annotated[Texts | UnsetType, Meta(description="Patterns that the file must not hold.")] = UNSET
     output_mode: Literal["lines", "files", "counts"] = "lines"
+    order: Literal["relevance", "path"] = "relevance"
     type: Annotated[Texts | UnsetType, UNLISTED] = UNSET
     word: Annotated[bool, UNLISTED] = False
     invert: Annotated[bool, UNLISTED] = False
@@ -179,6 +180,12 @@ class GlobArguments(Paged):
             raise ValueError("pattern must not be blank; * lists every file")
 
 
+class OutlineArguments(Paged):
+    path: Annotated[
+        Texts | UnsetType, Meta(description="A file, or directories. Default: the working directory.")
+    ] = UNSET
+
+
 class Line(Struct, rename="camel", gc=False):
     path: str
     line_number: int
@@ -202,6 +209,19 @@ class GlobValue(Struct):
     paths: list[str]
 
 
+class OutlineEntry(Struct, rename="camel", gc=False):
+    path: str
+    kind: str
+    name: str
+    start_line: int
+    end_line: int
+    depth: int
+
+
+class OutlineValue(Struct):
+    symbols: list[OutlineEntry]
+
+
 class ToolSpec(NamedTuple):
     """What a model is told about one of tgrepd's tools. Its body is a row of `tgrepd_engine.agent.BODIES`."""
 
@@ -213,8 +233,9 @@ class ToolSpec(NamedTuple):
 TOOLS = {
     "grep": ToolSpec(
         "Search file contents with a ripgrep regular expression. Returns matching lines with line numbers, "
-        "grouped by file. Skips hidden and git-ignored files unless hidden or ignored is set, or they are "
-        "named. A large result is cut, with its exact total and a cursor for the rest.",
+        "under their file and enclosing symbol. Definitions come first, and a search for a name shows its "
+        "body. Skips hidden and git-ignored files unless hidden or ignored is set, or they are named. A "
+        "large result is cut, with its exact total and a cursor for the rest.",
         GrepArguments,
         GrepValue,
     ),
@@ -223,5 +244,11 @@ TOOLS = {
         "first, and then ignored ones. A large result is cut, with its total and a cursor for the rest.",
         GlobArguments,
         GlobValue,
+    ),
+    "outline": ToolSpec(
+        "List the classes, functions and other symbols of a source or Markdown file, or the top-level ones "
+        "of a directory, with their line ranges. Use it to read only the part of a file that you need.",
+        OutlineArguments,
+        OutlineValue,
     ),
 }

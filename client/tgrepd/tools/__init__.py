@@ -1,4 +1,4 @@
-"""`grep` and `glob` for any Python agent harness.
+"""`grep`, `glob` and `outline` for any Python agent harness.
 
 with Toolbox(".") as tools:
     tools.registry.schemas()  # for the model
@@ -6,13 +6,14 @@ with Toolbox(".") as tools:
 """
 
 from tgrepd.tools.log import CallLog
-from tgrepd.tools.registry import GLOB, GREP, Registry, Tool
+from tgrepd.tools.registry import GLOB, GREP, OUTLINE, Registry, Tool
 from tgrepd.tools.toolbox import AsyncToolbox, Guard, Log, Toolbox
 from tgrepd_protocol.tools import Budget, ToolParams, ToolResult, structured
 
 __all__ = [
     "GLOB",
     "GREP",
+    "OUTLINE",
     "AsyncToolbox",
     "Budget",
     "CallLog",

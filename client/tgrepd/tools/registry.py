@@ -38,7 +38,7 @@ class Tool:
 
 
 BUILT_IN = {name: Tool(name, *spec) for name, spec in TOOLS.items()}
-GREP, GLOB = BUILT_IN["grep"], BUILT_IN["glob"]
+GREP, GLOB, OUTLINE = BUILT_IN["grep"], BUILT_IN["glob"], BUILT_IN["outline"]
 
 
 class Registry:

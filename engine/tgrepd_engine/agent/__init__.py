@@ -11,6 +11,7 @@ from tgrepd_engine.agent.glance import Glance
 from tgrepd_engine.agent.glob import glob
 from tgrepd_engine.agent.grep import grep
 from tgrepd_engine.agent.names import near_names
+from tgrepd_engine.agent.outline import outline
 from tgrepd_engine.agent.spelling import escaped
 from tgrepd_engine.agent.target import NoSuchPath, Target
 from tgrepd_engine.runtime.job import Job
@@ -20,7 +21,11 @@ from tgrepd_protocol.tool_arguments import parse_arguments
 from tgrepd_protocol.tools import TOOLS, Overflow, ToolParams, ToolResult, failure, structured
 
 # By the names in `TOOLS`.
-BODIES: dict[str, Callable[[Any, ToolParams, Snapshot, Job], ToolResult]] = {"grep": grep, "glob": glob}
+BODIES: dict[str, Callable[[Any, ToolParams, Snapshot, Job], ToolResult]] = {
+    "grep": grep,
+    "glob": glob,
+    "outline": outline,
+}
 
 PROGRAM_RESULTS = 100_000
 PROGRAM_BYTES = 20_000_000

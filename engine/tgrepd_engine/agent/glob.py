@@ -10,6 +10,7 @@ from tgrepd_engine.agent import present
 from tgrepd_engine.agent.glance import Glance
 from tgrepd_engine.agent.names import Files, list_files, near_names
 from tgrepd_engine.agent.page import Page
+from tgrepd_engine.agent.places import places
 from tgrepd_engine.agent.reply import Reply
 from tgrepd_engine.agent.target import Target
 from tgrepd_engine.runtime.job import Job
@@ -41,7 +42,7 @@ def glob(arguments: GlobArguments, call: ToolParams, snapshot: Snapshot, job: Jo
     shown = reply.fill(page, target.show)
     if reply.close(page, total, "narrow pattern or path"):
         reply.notes.insert(1, f"Showing {len(shown)} of {total} paths, newest first.")
-        reply.notes += present.places(dict.fromkeys(files[page.passed :], 1), target.show)
+        reply.notes += places(dict.fromkeys(files[page.passed :], 1), target.show)
         if budget.spill > page.passed and not page.before:
             label = present.spill_label(budget.spill, total, "path", "Full sorted result")
             spill = Spill(label, "\n".join(map(target.show, files[: budget.spill])))

@@ -12,8 +12,9 @@ from tgrepd_engine.agent.find import Found, Match
 from tgrepd_engine.agent.interpret import find_as_meant
 from tgrepd_engine.agent.listing import Listing
 from tgrepd_engine.agent.options import search_params
-from tgrepd_engine.agent.order import files_in_order, matches_in_order
+from tgrepd_engine.agent.order import Order
 from tgrepd_engine.agent.page import Page
+from tgrepd_engine.agent.places import places
 from tgrepd_engine.agent.reply import Reply
 from tgrepd_engine.agent.target import Target
 from tgrepd_engine.runtime.job import Job
@@ -46,9 +47,11 @@ def grep(arguments: GrepArguments, call: ToolParams, snapshot: Snapshot, job: Jo
 
 def _lines(found: Found, arguments: GrepArguments, budget: Budget, reply: Reply) -> ToolResult:
     counts, total = found.counts, found.total
-    in_order = matches_in_order(found, arguments)
-    page = Page(in_order, arguments, budget, budget.matches, lambda match: f"{match[0]} {counts[match[0]]}")
-    listing = Listing(found, arguments, budget, reply.room)
+    order = Order(found, arguments)
+    page = Page(
+        order.matches(), arguments, budget, budget.matches, lambda match: f"{match[0]} {counts[match[0]]}"
+    )
+    listing = Listing(found, order, budget, reply.room)
     batch = 1 + reply.room // (USUAL_LINE_BYTES * (1 + sum(arguments.lines_around)))
     page.fill(listing.add, partial(_load, found), batch)
     reply.notes += listing.notes
@@ -58,7 +61,7 @@ def _lines(found: Found, arguments: GrepArguments, budget: Budget, reply: Reply)
         for file, count in Counter(map(itemgetter(0), page.before + page.items)).items():
             if (left := rest.pop(file) - count) > 0:
                 rest[file] = left
-        reply.notes += present.places(rest, found.show)
+        reply.notes += places(rest, found.show)
         if budget.spill > page.passed and not page.before:
             spill = _spill_of_lines(found, budget)
     matches, context = listing.lines()
@@ -69,7 +72,7 @@ def _lines(found: Found, arguments: GrepArguments, budget: Budget, reply: Reply)
 
 
 def _files(found: Found, arguments: GrepArguments, budget: Budget, reply: Reply) -> ToolResult:
-    files, with_counts = files_in_order(found, arguments), arguments.output_mode == "counts"
+    files, with_counts = Order(found, arguments).files(), arguments.output_mode == "counts"
     total = len(files)
 
     def entry(file: str) -> PathCount:
@@ -87,7 +90,7 @@ def _files(found: Found, arguments: GrepArguments, budget: Budget, reply: Reply)
     page, spill = Page(files, arguments, budget, budget.matches), None
     entries = reply.fill(page, entry, line)
     if reply.close(page, total, ADVICE):
-        reply.notes += present.places(dict.fromkeys(files[page.passed :], 1), found.show)
+        reply.notes += places(dict.fromkeys(files[page.passed :], 1), found.show)
         if budget.spill > page.passed and not page.before:
             label = present.spill_label(budget.spill, total, "file", WHOLE_SPILL)
             spill = Spill(label, "\n\n".join(paragraphs(list(map(entry, files[: budget.spill])))))

@@ -1,12 +1,8 @@
 """The words and shapes of an answer, which are those of DeepSeek Harness's own search tools."""
 
-import os
 from binascii import a2b_base64
 from bisect import bisect_right
-from collections import Counter
-from collections.abc import Callable, Mapping
-from itertools import groupby
-from operator import attrgetter
+from collections.abc import Callable
 from typing import Any
 
 import msgspec
@@ -15,7 +11,6 @@ from tgrepd_protocol.search import Row
 from tgrepd_protocol.tools import Line
 
 ELLIPSIS = "…"
-MOST_PLACES_NAMED = 5
 
 
 def preview(row: Row, limit: int) -> str:
@@ -47,31 +42,16 @@ def found(shown: int, total: int, noun: str) -> str:
     return f"Found {f'{shown} of ' if shown < total else ''}{counted(total, noun)}"
 
 
-def places(rest: Mapping[str, int], show: Callable[[str], str]) -> list[str]:
-    """A note on where the results that were left out are, one level below what their paths share."""
-    if not rest:
-        return []
-    shared = os.path.commonprefix(list(rest)).rfind("/") + 1  # noqa: RUF071 - cut back to a slash
-    groups: Counter[str] = Counter()
-    for path, count in rest.items():
-        groups[path[: path.find("/", shared) + 1] or path] += count
-    largest = groups.most_common(MOST_PLACES_NAMED)
-    named = [f"{count} in {show(place)}" for place, count in largest]
-    if elsewhere := groups.total() - sum(count for _, count in largest):
-        named.append(f"{elsewhere} elsewhere")
-    return [f"Not shown: {', '.join(named)}."]
-
-
 def spill_label(kept: int, total: int, noun: str, whole: str) -> str:
     return whole if kept >= total else f"Only the first {kept} of {counted(total, noun)} are"
 
 
 def lines_card(lines: list[Line], total: int, limit: int) -> dict[str, Any] | None:
     def files(kept: int) -> list[dict[str, Any]]:
-        return [
-            {"path": path, "matches": [{"lineNumber": line.line_number, "line": line.line} for line in group]}
-            for path, group in groupby(lines[:kept], attrgetter("path"))
-        ]
+        by_path: dict[str, list[dict[str, Any]]] = {}
+        for line in lines[:kept]:
+            by_path.setdefault(line.path, []).append({"lineNumber": line.line_number, "line": line.line})
+        return [{"path": path, "matches": matches} for path, matches in by_path.items()]
 
     return _card("matches", "files", files, len(lines), total, limit)
 

@@ -1,0 +1,112 @@
+"""Which of a grep's matches define what it asks about. A line's shape nominates it, and a parse decides."""
+
+from enum import IntEnum
+from typing import NamedTuple
+
+from tgrepd_engine.agent.find import Found
+from tgrepd_engine.agent.mentions import Mention, Words, every_mention, shaped_mentions
+from tgrepd_engine.agent.roles import Role, Roles
+from tgrepd_engine.agent.sources import TargetSources
+from tgrepd_engine.symbols.shapes import IMPORT, Shape
+from tgrepd_engine.symbols.source import Source
+from tgrepd_engine.symbols.symbol import ROUTINES, TYPES, Symbol
+
+# How many lines of a shape are parsed, best first; and how many more once a definition is known.
+MOST_PARSED = 24
+PARSED_FOR_DECLARATIONS = 4
+# With no more matches than this, the definition of a longer name is what was meant.
+FEW_MATCHES = 3
+
+# The kinds that define a name, and their order.
+_DEFINING = dict.fromkeys(TYPES | {"function", "method"}, 0)
+_DEFINING |= dict.fromkeys(("macro", "constant", "variable", "property", "constructor"), 1)
+_LOCAL = 2
+_DECLARING = {"declaration", "field", "extension", "namespace"}
+
+
+class Evidence(IntEnum):
+    """The best that a file without a definition has to offer."""
+
+    # In another language, or past what is parsed.
+    LOOKS_DEFINED = 0
+    DECLARED = 1
+    USED = 2
+    LONGER_NAME_DEFINED = 3
+    LONGER_NAME_USED = 4
+    IMPORTED = 5
+
+
+class Definition(NamedTuple):
+    # Definitions of one name that are equal in this are equally good.
+    standing: tuple[bool, Role, int]
+    file: str
+    source: Source
+    symbol: Symbol
+
+
+class Definitions:
+    """`best` is in order. `evidence` has a file only if something is known about its matches."""
+
+    def __init__(self, found: Found, words: Words, roles: Roles, sources: TargetSources) -> None:
+        self._words, self._roles, self._sources = words, roles, sources
+        self.best: list[Definition] = []
+        self.evidence: dict[str, Evidence] = {}
+        if not words.names:
+            return
+        mentions = every_mention(found, words)
+        for mention in mentions or ():
+            self._note(mention.file, _at_first_sight(mention))
+        for shape in (Shape.LIKELY, Shape.POSSIBLE):
+            if mentions is not None:
+                self._confirm([each for each in mentions if each.is_whole and each.shape is shape])
+            elif not any(each.standing[1] is Role.SOURCE for each in self.best):
+                self._confirm([each for each in shaped_mentions(found, words, shape) if each.is_whole])
+        if mentions and not self.best and found.total <= FEW_MATCHES:
+            self._confirm([each for each in mentions if not each.is_whole and each.shape is Shape.LIKELY])
+        # The longer one is less likely to be a stub.
+        self.best.sort(key=lambda each: (each.standing, each.symbol.first - each.symbol.last))
+
+    def _note(self, file: str, evidence: Evidence) -> None:
+        self.evidence[file] = min(evidence, self.evidence.get(file, evidence))
+
+    def _confirm(self, mentions: list[Mention]) -> None:
+        is_settled = any(each.standing[1] is Role.SOURCE for each in self.best)
+        most = PARSED_FOR_DECLARATIONS if is_settled else MOST_PARSED
+        mentions.sort(key=self._promise)
+        for position, mention in enumerate(mentions):
+            known = self._sources.around(mention.file, mention.row) if position < most else None
+            if known:
+                self._judge(mention, *known)
+            elif mention.shape is Shape.LIKELY and self._roles.of(mention.file) is not Role.DOCS:
+                self._note(mention.file, Evidence.LOOKS_DEFINED)
+
+    def _promise(self, mention: Mention) -> tuple[bool, Role, bool, int]:
+        line = mention.row.content
+        indent = len(line) - len(line.lstrip())
+        return mention.name not in self._words.names, self._roles.of(mention.file), line.endswith(";"), indent
+
+    def _judge(self, mention: Mention, source: Source, symbols: list[Symbol]) -> None:
+        file, row, name = mention[:3]
+        for depth, symbol in enumerate(symbols):
+            if symbol.line != row.line or symbol.bare_name.strip("#$?!=") != name:
+                continue
+            if symbol.kind in _DEFINING:
+                is_local = any(outer.kind in ROUTINES for outer in symbols[:depth])
+                role = self._roles.of(file, source.lines.text)
+                standing = name not in self._words.names, role, _LOCAL if is_local else _DEFINING[symbol.kind]
+                if (definition := Definition(standing, file, source, symbol)) not in self.best:
+                    self.best.append(definition)
+                return
+            if symbol.kind in _DECLARING:
+                self._note(file, Evidence.DECLARED)
+        if mention.shape is Shape.LIKELY and source.language.has_macros and not row.content[0].isspace():
+            # Macros can hide a definition from the grammar.
+            self._note(file, Evidence.DECLARED)
+
+
+def _at_first_sight(mention: Mention) -> Evidence:
+    if mention.shape is not Shape.LIKELY and IMPORT.match(mention.row.content):
+        return Evidence.IMPORTED
+    if mention.is_whole:
+        return Evidence.USED
+    return Evidence.LONGER_NAME_DEFINED if mention.shape is Shape.LIKELY else Evidence.LONGER_NAME_USED

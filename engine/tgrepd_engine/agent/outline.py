@@ -1,0 +1,150 @@
+"""The `outline` tool: the symbols of a file, or the top-level ones of each file in a directory."""
+
+import os
+from collections.abc import Iterator
+from itertools import groupby
+from operator import attrgetter
+
+from tgrepd_engine.agent import present
+from tgrepd_engine.agent.names import list_files
+from tgrepd_engine.agent.page import Page
+from tgrepd_engine.agent.places import places
+from tgrepd_engine.agent.reply import Reply
+from tgrepd_engine.agent.roles import Roles
+from tgrepd_engine.agent.sources import TargetSources
+from tgrepd_engine.agent.target import Target
+from tgrepd_engine.runtime.job import Job
+from tgrepd_engine.symbols.languages import language_of
+from tgrepd_engine.symbols.source import LARGEST_FILE
+from tgrepd_engine.symbols.symbol import Symbol
+from tgrepd_engine.workspace.snapshot import Snapshot
+from tgrepd_protocol.search import Scope
+from tgrepd_protocol.tools import (
+    Budget,
+    OutlineArguments,
+    OutlineEntry,
+    OutlineValue,
+    ToolParams,
+    ToolResult,
+    listed,
+)
+
+# A page of a directory ends once it has parsed this much.
+PAGE_BYTES = 4 << 20
+# What they hold counts as top-level.
+TRANSPARENT = ("namespace", "module")
+MOST_FILES_NAMED = 3
+UNPARSED = f"unreadable, binary, too broken to parse, or over {LARGEST_FILE >> 20} MiB"
+
+
+def outline(arguments: OutlineArguments, call: ToolParams, snapshot: Snapshot, job: Job) -> ToolResult:
+    target = Target(listed(arguments.path), call, snapshot)
+    listing = list_files(Scope(), target, job)
+    files = [file for file in listing.paths if language_of(file)]
+    reply = Reply(call.budget, target.notes(listing.errors))
+    sources = TargetSources(target, job, PAGE_BYTES + 2 * LARGEST_FILE)
+    if len(files) < len(listing.paths):
+        others = present.counted(len(listing.paths) - len(files), "file")
+        reply.notes.append(f"Left out {others} in other languages; grep searches any file.")
+    is_one_file = len(files) == 1 and len(target.paths) == 1 and not _is_beneath(files[0], target)
+    fill = _of_file if is_one_file else _of_files
+    header, entries = fill(files, arguments, call.budget, target, sources, reply)
+    paragraphs = [
+        "\n".join([path, *map(_line, group)]) for path, group in groupby(entries, attrgetter("path"))
+    ]
+    return reply.result([header, *paragraphs], OutlineValue(entries), None, listing.source)
+
+
+def _of_file(
+    files: list[str],
+    arguments: OutlineArguments,
+    budget: Budget,
+    target: Target,
+    sources: TargetSources,
+    reply: Reply,
+) -> tuple[str, list[OutlineEntry]]:
+    """A page holds symbols."""
+    path, source = target.show(files[0]), sources.get(files[0])
+    if not source or source.symbols is None:
+        reply.notes.append(f"{path} is {UNPARSED}; grep still searches it.")
+    symbols = list(_worth_listing(source.symbols or [])) if source else []
+    page = Page(symbols, arguments, budget, budget.max_matches, attrgetter("name"))
+    reply.room -= len(path.encode(errors="replace")) + 1
+    entries = reply.fill(page, lambda symbol: _entry(path, symbol), _line)
+    reply.close(page, len(symbols), "grep this file")
+    return present.found(len(entries), len(symbols), "symbol"), entries
+
+
+def _of_files(
+    files: list[str],
+    arguments: OutlineArguments,
+    budget: Budget,
+    target: Target,
+    sources: TargetSources,
+    reply: Reply,
+) -> tuple[str, list[OutlineEntry]]:
+    """A page holds files, so that none is parsed before its page is asked for."""
+    role = Roles("", files).of
+    files.sort(key=lambda file: (role(file), file.count("/")))
+    entries: list[OutlineEntry] = []
+    unparsed: list[str] = []
+
+    def add(file: str) -> bool:
+        if sources.allowance < 2 * LARGEST_FILE:
+            return False
+        path, source = target.show(file), sources.get(file)
+        if not source or source.symbols is None:
+            unparsed.append(path)
+            return True
+        own = [_entry(path, symbol) for symbol in _top_level(source.symbols)]
+        room, fitting = reply.room - len(path.encode(errors="replace")) - 2, 0
+        for entry in own:
+            room -= present.value_bytes(entry) if budget.bounds_value else len(_line(entry).encode()) + 1
+            fitting += room >= 0
+        if fitting < len(own):
+            if entries:
+                return False
+            reply.notes.insert(0, f"Only {fitting} of {len(own)} symbols fit; outline {path} for all.")
+        entries.extend(own[:fitting])
+        reply.room = room if own else reply.room
+        return True
+
+    page = Page(files, arguments, budget, budget.max_matches)
+    page.fill(add)
+    if unparsed:
+        more = f" and {len(unparsed) - MOST_FILES_NAMED} more" if len(unparsed) > MOST_FILES_NAMED else ""
+        reply.notes.insert(0, f"No symbols from {', '.join(unparsed[:MOST_FILES_NAMED])}{more}: {UNPARSED}.")
+    if reply.close(page, len(files), "narrow path"):
+        reply.notes += places(dict.fromkeys(files[page.passed :], 1), target.show)
+    where = present.found(len(page.items), len(files), "file").removeprefix("Found ")
+    return f"Found {present.counted(len(entries), 'top-level symbol')} in {where}", entries
+
+
+def _is_beneath(file: str, target: Target) -> bool:
+    return os.path.normpath(target.show(file)) != os.path.normpath(target.name)
+
+
+def _worth_listing(symbols: list[Symbol]) -> Iterator[Symbol]:
+    """Fields and the members of an enum would double an outline, and their type's lines show them."""
+    kinds: list[str] = []
+    for symbol in symbols:
+        kinds[symbol.depth :] = [symbol.kind]
+        if symbol.kind not in ("field", "import") and kinds[-2:] != ["enum", "constant"]:
+            yield symbol
+
+
+def _top_level(symbols: list[Symbol]) -> Iterator[Symbol]:
+    open_depth = 0
+    for symbol in symbols:
+        if symbol.depth <= open_depth and symbol.kind != "import":
+            open_depth = symbol.depth + (symbol.kind in TRANSPARENT)
+            yield symbol
+
+
+def _entry(path: str, symbol: Symbol) -> OutlineEntry:
+    return OutlineEntry(path, symbol.kind, symbol.name, symbol.first, symbol.last, symbol.depth)
+
+
+def _line(entry: OutlineEntry) -> str:
+    lines = f"{entry.start_line}-{entry.end_line}" if entry.start_line < entry.end_line else entry.start_line
+    return f"{'  ' * entry.depth}{lines}: {entry.kind} {entry.name}"
