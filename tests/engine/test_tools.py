@@ -43,7 +43,7 @@ def call(root, name, arguments, budget=None, job=None, **host):
 
 
 def grep(root, pattern, host=None, **arguments):
-    return call(root, "grep", {"pattern": pattern, **arguments}, **host or {})
+    return call(root, "grep", {"pattern": pattern, "order": "path", **arguments}, **host or {})
 
 
 def places(result):
@@ -186,7 +186,7 @@ def test_a_cut_result_has_the_total_and_says_where_the_rest_is(crowded, spill):
     assert result.text.startswith("Found 250 of 311 matches\n")
     assert len(result.value["matches"]) == 250
     assert (result.meta["truncated"], result.meta["total"], result.caveats.total) == (True, 311, 311)
-    assert "(Not shown: 50 in b/, 10 in a/, 1 in z.)" in result.text
+    assert "(Not shown: 30 in b/c/x, 20 in b/d/, 10 in a/, 1 in z.)" in result.text
     assert result.caveats.cursor in result.text
     labels = {0: None, 300: "Only the first 300 of 311 matches are", 1000: "Full grep result"}
     assert (result.spill and result.spill.label) == labels[spill]
@@ -196,7 +196,7 @@ def test_a_cut_result_has_the_total_and_says_where_the_rest_is(crowded, spill):
 def test_files_mode_is_cut_by_files(crowded):
     result = grep(crowded, "hit", {"budget": {"spill": 9}}, output_mode="files", max_results=1)
     assert result.text.startswith("Found 1 of 4 files\n\na/x\n")
-    assert "(Not shown: 2 in b/, 1 in z.)" in result.text
+    assert "(Not shown: 1 in b/c/, 1 in b/d/, 1 in z.)" in result.text
     assert result.spill.content == "Found 4 files\n\na/x\nb/c/x\nb/d/x\nz"
 
 

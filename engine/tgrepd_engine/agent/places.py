@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping
+from heapq import nsmallest
 
 MOST_PLACES_NAMED = 5
 # A directory with this share of the results says too little, so its parts are named in its place,
@@ -27,7 +28,7 @@ def places(rest: Mapping[str, int], show: Callable[[str], str]) -> list[str]:
                 break
         else:
             break
-    largest = groups.most_common(MOST_PLACES_NAMED)
+    largest = nsmallest(MOST_PLACES_NAMED, groups.items(), key=lambda group: (-group[1], group[0]))
     named = [f"{count} in {show(place)}" for place, count in largest]
     if elsewhere := total - sum(count for _, count in largest):
         named.append(f"{elsewhere} elsewhere")
