@@ -5,7 +5,7 @@ Nothing of ours is in the workspace, so nothing that a repository ships is ever 
 
 import os
 
-from tgrepd_platform.directories import cache_directory, runtime_directory
+from tgrepd_platform.directories import cache_directory, is_private, is_shared_place, runtime_directory
 from tgrepd_platform.views import view_of
 
 # In a daemon's state directory. A client leaves FROZEN to warn others, and a daemon that runs removes it.
@@ -13,11 +13,13 @@ SOCKET, RECORD, TOKEN, FROZEN = "serve.sock", "serve.json", "token", "frozen"
 # In the cache directory: a folder for each workspace, which holds its log and the path of its root.
 WORKSPACES, LOG, ROOT = "workspaces", "serve.log", "root"
 _CHECKOUT_MARKERS = (".git", ".jj", ".hg")
+_START_LOG = ".start"
+_DIGITS = 16
 
 
 def _digest(text: str) -> str:
     # A remainder stands in for a hash, since hashlib is slow to import. Clients also compare the root.
-    return f"{int.from_bytes(os.fsencode(text)) % 0x9E3779B97F4A7C55:016x}"
+    return f"{int.from_bytes(os.fsencode(text)) % 0x9E3779B97F4A7C55:0{_DIGITS}x}"
 
 
 _last_view: tuple[int, str | None] = (0, None)
@@ -42,7 +44,7 @@ def state_directory(root: str) -> str:
 
 def start_log(root: str) -> str:
     """Holds a starting daemon's standard error, and outlives the start only if that fails."""
-    return state_directory(root) + ".start"
+    return state_directory(root) + _START_LOG
 
 
 def activation_socket(root: str) -> str:
@@ -85,3 +87,27 @@ def find_workspace(path: str) -> str | None:
             pass
         path = path.rpartition("/")[0] or "/"
     return None
+
+
+def serving_workspace(directory: str) -> str:
+    """The workspace around a directory that a program asks about, or else the directory itself.
+
+    A home directory that is a checkout of dotfiles gets no daemon, so it must not claim what lies beneath.
+    """
+    found = find_workspace(directory)
+    return directory if found is None or (is_shared_place(found) and not _was_named(found)) else found
+
+
+def _runtime_entries(suffix: str) -> list[str]:
+    parent = runtime_directory()
+    names = os.listdir(parent) if is_private(parent) else []
+    return [f"{parent}/{name}" for name in names if name[_DIGITS:] == suffix and len(name) >= _DIGITS]
+
+
+def state_directories() -> list[str]:
+    """Those of all this user's daemons, and of any that were killed."""
+    return _runtime_entries("")
+
+
+def start_logs() -> list[str]:
+    return _runtime_entries(_START_LOG)

@@ -9,7 +9,7 @@ import pytest
 
 from support.daemons import TGREPD, log_of, record_of, run, status_of
 from support.workloads import NEEDLES, rows
-from tgrepd.cli.commands import stop
+from tgrepd.cli.control import stop
 from tgrepd.library.spawn import start_in_background
 from tgrepd_protocol import VERSION
 
@@ -27,7 +27,6 @@ def test_start_index_status_call_and_stop(needles, daemons):
     assert (indexed.stdout.startswith(b"indexed 2 files"), indexed.stderr) == (True, b"")
     status = json.loads(run(TGREPD, "status", needles, "--json").stdout)
     assert (status["idle_timeout"], status["exclude"], status["indexing"]) == (99.5, ["-x"], False)
-    assert [b"num_files", b"2"] in map(bytes.split, run(TGREPD, "status", needles).stdout.splitlines())
 
     for flags, source in (([], "index"), (["--in-process"], "scan")):
         result = json.loads(

@@ -4,6 +4,7 @@ import os
 import sys
 from importlib import import_module
 
+from tgrepd_platform import use_one_numpy_thread
 from tgrepd_protocol import VERSION
 from tgrepd_protocol.errors import TgrepdError
 
@@ -11,13 +12,16 @@ from tgrepd_protocol.errors import TgrepdError
 COMMANDS = {
     "search": ("tgrepd.trg", "main", "search, with ripgrep's flags; the same as trg"),
     "index": ("tgrepd.cli.commands", "index", "build the index now, and wait for it"),
-    "status": ("tgrepd.cli.commands", "status", "describe the daemon"),
+    "status": ("tgrepd.cli.control", "status", "describe the daemon, or say why none runs"),
+    "list": ("tgrepd.cli.control", "list_daemons", "list all your daemons"),
     "start": (
         "tgrepd.cli.commands",
         "start",
         "start a detached daemon unless one runs, and print its record",
     ),
-    "stop": ("tgrepd.cli.commands", "stop", "stop the daemon"),
+    "stop": ("tgrepd.cli.control", "stop", "stop the daemon, or with --all every one"),
+    "logs": ("tgrepd.cli.control", "logs", "print the end of the daemon's log"),
+    "clean": ("tgrepd.cli.control", "clean", "delete the indexes and logs that no running daemon uses"),
     "serve": ("tgrepd.cli.serve_command", "serve", "run the daemon in the foreground"),
     "count-files": ("tgrepd.cli.commands", "count_files", "count the searchable and the skipped files"),
     "call": ("tgrepd.cli.commands", "call", "call a method, with JSON on standard input and output"),
@@ -27,6 +31,8 @@ COMMANDS = {
     "doctor": ("tgrepd.cli.doctor_command", "main", "check this machine, and each agent's set-up"),
     "dsh": ("tgrepd.dsh.install", "main", "install or uninstall the DeepSeek Harness plugin"),
 }
+# What other programs call them.
+_OTHER_WORDS = {"ls": "list", "ps": "list", "kill": "stop", "prune": "clean", "grep": "search"}
 ERROR = 2
 _INTERRUPTED = 130
 
@@ -36,15 +42,24 @@ def _usage() -> str:
     return f"usage: tgrepd COMMAND [ARGUMENTS]\n\n{rows}\nEach command takes --help.\n"
 
 
+def _suggestion(mistyped: str) -> str:
+    from difflib import get_close_matches
+
+    near = get_close_matches(mistyped[:100].lower(), [*COMMANDS, *_OTHER_WORDS], n=1)
+    hint = f"did you mean {_OTHER_WORDS.get(near[0], near[0])!r}?" if near else "see `tgrepd --help`"
+    return f"tgrepd: there is no command {mistyped!r}; {hint}\n"
+
+
 def main(argv: list[str] | None = None) -> int:
     name, *rest = (sys.argv[1:] if argv is None else argv) or [""]
-    if name in ("-h", "--help", "-V", "--version"):
-        sys.stdout.write(_usage() if name in ("-h", "--help") else f"tgrepd {VERSION}\n")
+    if name in ("-h", "--help", "help", "-V", "--version"):
+        sys.stdout.write(_usage() if "h" in name else f"tgrepd {VERSION}\n")
         return 0
     if name not in COMMANDS:
-        sys.stderr.write((f"tgrepd: there is no command {name!r}\n" if name else "") + _usage())
+        sys.stderr.write(_suggestion(name) if name else _usage())
         return ERROR
     module, function, _ = COMMANDS[name]
+    use_one_numpy_thread()
     try:
         code: int = getattr(import_module(module), function)(rest)
         sys.stdout.flush()
@@ -55,4 +70,8 @@ def main(argv: list[str] | None = None) -> int:
         os._exit(0)  # An ordinary exit would flush again, and complain.
     except KeyboardInterrupt:
         return _INTERRUPTED
+    except Exception as error:
+        # Python would exit with 1, by which `status` says that no daemon runs.
+        sys.excepthook(type(error), error, error.__traceback__)
+        return ERROR
     return code

@@ -8,15 +8,17 @@ import msgspec
 
 from tgrepd.cli import COMMANDS
 from tgrepd_platform.directories import real_directory
-from tgrepd_protocol.discovery import find_workspace
+from tgrepd_protocol.discovery import serving_workspace
 from tgrepd_protocol.errors import NotFound
 from tgrepd_protocol.settings import Settings
 
 
+def bare_parser(command: str) -> argparse.ArgumentParser:
+    return argparse.ArgumentParser(f"tgrepd {command}", description=COMMANDS[command][2], allow_abbrev=False)
+
+
 def parser_for(command: str, *leading: str) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        f"tgrepd {command}", description=COMMANDS[command][2], allow_abbrev=False
-    )
+    parser = bare_parser(command)
     for name in leading:
         parser.add_argument(name, metavar=name.upper())
     parser.add_argument(
@@ -26,13 +28,18 @@ def parser_for(command: str, *leading: str) -> argparse.ArgumentParser:
 
 
 def workspace_root(named: str | None) -> str:
+    """A directory that is named is taken as it is, even inside a checkout."""
     try:
-        root = real_directory(named) if named else find_workspace(os.getcwd()) or os.getcwd()
+        root = real_directory(named) if named else serving_workspace(os.getcwd())
     except OSError as error:
         raise NotFound(f"cannot find the current directory: {error.strerror}") from None
     if not os.path.isdir(root):
         raise NotFound(f"{root} is not a directory")
     return root
+
+
+def workspace_around(named: str | None) -> str:
+    return serving_workspace(workspace_root(named))
 
 
 def _flag(setting: str) -> str:

@@ -13,6 +13,10 @@ from tgrepd_protocol.errors import InvalidInput, Unavailable
 from tgrepd_protocol.settings import load_settings
 
 _SYSTEMD_VARIABLES = ("LISTEN_PID", "LISTEN_FDS", "NOTIFY_SOCKET")
+# For the embeddings of tool search. They may hold a password, so only a daemon started by hand keeps them.
+_PROXY_VARIABLES = [
+    name for kind in ("http", "https", "all", "no") for name in (f"{kind}_proxy", f"{kind.upper()}_PROXY")
+]
 
 
 def serve(argv: list[str]) -> NoReturn:
@@ -37,4 +41,4 @@ def serve(argv: list[str]) -> NoReturn:
             os._exit(0)  # The index is saved, and no thread is worth waiting for.
     # Only a new image drops the starter's variables from what /proc shows.
     command = daemon_command(root, as_options(flags), "user")
-    os.execve(sys.executable, command, daemon_environment(*_SYSTEMD_VARIABLES))
+    os.execve(sys.executable, command, daemon_environment(*_SYSTEMD_VARIABLES, *_PROXY_VARIABLES))

@@ -12,8 +12,7 @@ from typing import Any
 from tgrepd.doctor.finding import Finding, failure, ok, warning
 from tgrepd.install.extras import install_command
 from tgrepd.install.target import TGREPD
-from tgrepd.library.calls import decode_reply, encode_call
-from tgrepd.library.client import exchange
+from tgrepd.library.client import ask
 from tgrepd.library.link import connect
 from tgrepd.library.spawn import runtime_problem
 from tgrepd_platform import sandbox
@@ -73,7 +72,7 @@ def _status(root: str) -> dict[str, Any] | None:
     if (connection := connect(root, as_it_is=True)) is None:
         return None
     with closing(connection):
-        status: dict[str, Any] = decode_reply("status", exchange(connection, encode_call("status", {}, 1)))
+        status: dict[str, Any] = ask(connection, "status")
     return status
 
 

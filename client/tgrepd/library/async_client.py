@@ -2,23 +2,11 @@
 
 import asyncio
 import os
-import socket
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, Self
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, Self, cast
 
-from tgrepd.library.calls import (
-    FIRST_READ,
-    LATER_READS,
-    USE_A_SCAN,
-    BaseClient,
-    Status,
-    decode_reply,
-    encode_call,
-)
-from tgrepd.library.link import QUIET_SECONDS, require_alive
-from tgrepd_engine.runtime.job import Job
-from tgrepd_protocol.errors import Unavailable
-from tgrepd_protocol.methods import SIGNATURES
+from tgrepd.library.calls import FIRST_READ, LATER_READS, BaseClient, Result, Status
+from tgrepd.library.link import QUIET_SECONDS, Link, require_alive
 from tgrepd_protocol.search import FilesResult, SearchResult
 
 if TYPE_CHECKING:
@@ -28,7 +16,7 @@ if TYPE_CHECKING:
 MAX_CALLS = 32
 
 
-async def _until_readable(connection: socket.socket) -> None:
+async def _until_readable(connection: Link) -> None:
     loop, readable = asyncio.get_running_loop(), asyncio.Event()
     loop.add_reader(connection.fileno(), readable.set)
     try:
@@ -42,18 +30,7 @@ async def _until_readable(connection: socket.socket) -> None:
         loop.remove_reader(connection.fileno())
 
 
-async def _exchange(connection: socket.socket, request: bytes) -> bytes:
-    await asyncio.get_running_loop().sock_sendall(connection, request)
-    parts: list[bytes] = []
-    while not parts or not parts[-1].endswith(b"\n"):
-        await _until_readable(connection)
-        parts.append(connection.recv(LATER_READS if parts else FIRST_READ))
-        if not parts[-1]:
-            raise ConnectionResetError("the daemon closed the connection")
-    return b"".join(parts)
-
-
-class AsyncClient(BaseClient[socket.socket]):
+class AsyncClient(BaseClient):
     """`Client` for asyncio. Cancelling a call stops its work, in the daemon or in the scan."""
 
     def __init__(self, root: str | os.PathLike[str] | None = None, *, autostart: bool | None = None) -> None:
@@ -76,35 +53,30 @@ class AsyncClient(BaseClient[socket.socket]):
         return result
 
     async def status(self) -> Status:
-        try:
-            return Status(await self.call("status", {}))
-        except Unavailable as error:
-            return self._not_running(error)
+        async with self._slots:
+            return await self._status()
 
     async def call(self, method: str, params: Mapping[str, Any]) -> Any:
         async with self._slots:
-            try:
-                return await self._ask(method, encode_call(method, params, 1))
-            except USE_A_SCAN:
-                if not SIGNATURES[method].has_fallback:
-                    raise
-            job = Job()
-            try:
-                return await asyncio.to_thread(self._scan, method, params, job)
-            finally:
-                job.cancel()
+            return await self._call(method, params)
 
-    async def _ask(self, method: str, request: bytes) -> Any:
-        while True:
-            kept = self._kept_connection()
-            connection = kept or await asyncio.to_thread(self._open, method)
-            with self._attempt(connection, was_kept=kept is not None):
-                return decode_reply(method, await _exchange(connection, request))
+    async def _wait_for(self, work: Callable[[], Result]) -> Result:
+        return await asyncio.to_thread(work)
 
-    def _open(self, method: str) -> socket.socket:
-        connection = socket.socket(fileno=self._connect(method).detach())
+    def _connect(self, method: str) -> Link:
+        connection = super()._connect(method)
         connection.setblocking(False)
         return connection
+
+    async def _exchange(self, connection: Link, request: bytes) -> bytes:
+        await asyncio.get_running_loop().sock_sendall(cast(Any, connection), request)
+        parts: list[bytes] = []
+        while not parts or not parts[-1].endswith(b"\n"):
+            await _until_readable(connection)
+            parts.append(connection.recv(LATER_READS if parts else FIRST_READ))
+            if not parts[-1]:
+                raise ConnectionResetError("the daemon closed the connection")
+        return b"".join(parts)
 
     async def close(self) -> None:
         """The daemon stays, and the client can still be used."""

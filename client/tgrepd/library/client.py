@@ -1,29 +1,27 @@
 """The blocking client."""
 
-from _socket import socket
-from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any, Self
+from collections.abc import Coroutine, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, Self, cast
 
 from tgrepd.library.calls import (
     FIRST_READ,
     LATER_READS,
-    USE_A_SCAN,
     BaseClient,
+    Result,
     Status,
     decode_reply,
     encode_call,
 )
-from tgrepd.library.link import receive
+from tgrepd.library.link import Link, receive
 from tgrepd_engine.runtime.job import Job
 from tgrepd_protocol.errors import Unavailable
-from tgrepd_protocol.methods import SIGNATURES
 from tgrepd_protocol.search import FilesResult, SearchResult
 
 if TYPE_CHECKING:
     from tgrepd_protocol.tools import ToolResult
 
 
-def exchange(connection: socket, request: bytes) -> bytes:
+def exchange(connection: Link, request: bytes) -> bytes:
     """Send one line and read one. Raises OSError if the daemon is gone or frozen."""
     connection.sendall(request)
     parts = [receive(connection, FIRST_READ)]
@@ -32,7 +30,24 @@ def exchange(connection: socket, request: bytes) -> bytes:
     return b"".join(parts)
 
 
-class Client(BaseClient[socket]):
+def ask(connection: Link, method: str) -> Any:
+    """A method without parameters, of this very daemon."""
+    try:
+        return decode_reply(method, exchange(connection, encode_call(method, {}, 1)))
+    except OSError as error:
+        raise Unavailable(f"the daemon did not answer: {error}") from None
+
+
+def _finished(call: Coroutine[Any, Any, Result]) -> Result:
+    """Run a coroutine that never waits for an event loop."""
+    try:
+        call.send(None)
+    except StopIteration as end:
+        return cast(Result, end.value)
+    raise AssertionError("a blocking call waited for an event loop")
+
+
+class Client(BaseClient):
     """Searches a workspace through its daemon, and by scanning whenever that cannot answer.
 
     Threads may share one: each call in progress has a connection of its own.
@@ -64,26 +79,18 @@ class Client(BaseClient[socket]):
 
     def status(self) -> Status:
         """Waits for a daemon to start, if one may. Otherwise `running` is false and `reason` says why."""
-        try:
-            return Status(self.call("status", {}))
-        except Unavailable as error:
-            return self._not_running(error)
+        return _finished(self._status())
 
     def call(self, method: str, params: Mapping[str, Any]) -> Any:
         """Any method that has a single reply. Returns its result's struct."""
-        try:
-            return self._ask(method, encode_call(method, params, 1))
-        except USE_A_SCAN:
-            if not SIGNATURES[method].has_fallback:
-                raise
+        return _finished(self._call(method, params))
+
+    def scan(self, method: str, params: Mapping[str, Any]) -> Any:
+        """Like `call`, in this process. It neither uses nor starts a daemon."""
         return self._scan(method, params, Job())
 
-    def _ask(self, method: str, request: bytes) -> Any:
-        while True:
-            kept = self._kept_connection()
-            connection = kept or self._connect(method)
-            with self._attempt(connection, was_kept=kept is not None):
-                return decode_reply(method, exchange(connection, request))
+    async def _exchange(self, connection: Link, request: bytes) -> bytes:
+        return exchange(connection, request)
 
     def close(self) -> None:
         """The daemon stays, and the client can still be used."""

@@ -18,7 +18,7 @@ from tgrepd.library.link import Link, connect
 from tgrepd.library.start_rules import why_not_to_start
 from tgrepd_platform import sandbox
 from tgrepd_platform.directories import is_shared_place, make_private, runtime_directory
-from tgrepd_protocol.discovery import start_log
+from tgrepd_protocol.discovery import start_log, start_logs
 from tgrepd_protocol.errors import Unavailable
 
 # After a failed start, no search tries again for this long.
@@ -28,7 +28,7 @@ _REPORTED = b"\0"
 
 _KEPT_NAMES = {"HOME", "PATH", "LANG", "TZ", "TMPDIR", "LD_LIBRARY_PATH", "SSL_CERT_FILE", "SSL_CERT_DIR"}
 _KEPT_NAMES |= {"GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM"}
-_KEPT_PREFIXES = ("TGREPD_", "XDG_", "LC_", "NUMBA_", "PYTHON")
+_KEPT_PREFIXES = ("TGREPD_", "XDG_", "LC_", "PYTHON")
 _SECRET_WORDS = ("KEY", "TOKEN", "SECRET", "PASSWORD", "CREDENTIAL")
 
 
@@ -51,26 +51,39 @@ def daemon_command(root: str, options: Sequence[str], launcher: str) -> list[str
     return [*python, "-m", "tgrepd", "serve", root, *options, "--launched-by", launcher]
 
 
+def _try_lock(log: BinaryIO, kind: int) -> bool:
+    try:
+        fcntl.flock(log, kind | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
 def _lock_start_log(root: str) -> BinaryIO | None:
     """None while another start is under way."""
     make_private(runtime_directory())
     log = open(start_log(root), "a+b", buffering=0)  # noqa: SIM115
-    try:
-        fcntl.flock(log, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        log.close()
-        return None
-    return log
+    if _try_lock(log, fcntl.LOCK_EX):
+        return log
+    log.close()
+    return None
 
 
-def wait_out_start(root: str) -> None:
-    """If a client has just spawned a daemon, wait until that serves or fails."""
+def wait_out_start(root: str | None = None) -> None:
+    """If a client has just spawned a daemon, for `root` or else for any, wait until that serves or fails."""
     deadline = time.monotonic() + _START_SECONDS
+    with suppress(OSError):
+        for path in [start_log(root)] if root else start_logs():
+            with suppress(FileNotFoundError), open(path, "rb") as log:
+                while not _try_lock(log, fcntl.LOCK_SH) and time.monotonic() < deadline:
+                    time.sleep(0.01)
+
+
+def last_failure(root: str) -> str | None:
     with suppress(OSError), open(start_log(root), "rb") as log:
-        while time.monotonic() < deadline:
-            with suppress(BlockingIOError):
-                return fcntl.flock(log, fcntl.LOCK_SH | fcntl.LOCK_NB)
-            time.sleep(0.01)
+        if failure := log.read().removesuffix(_REPORTED):
+            return _reason(failure)
+    return None
 
 
 def _content(log: BinaryIO) -> bytes:

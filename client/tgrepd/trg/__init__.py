@@ -11,6 +11,7 @@ import sys
 
 from tgrepd.library.link import Link, connect, receive
 from tgrepd.trg.arguments import Arguments
+from tgrepd_platform import use_one_numpy_thread
 from tgrepd_platform.directories import real_directory
 from tgrepd_protocol.discovery import find_workspace
 from tgrepd_protocol.plain_json import field, quote
@@ -58,6 +59,7 @@ class Invocation:
         params = {
             "raw": b"true",
             "argv": b"[%b]" % b",".join(map(quote, self.argv)),
+            "program": quote(self.program),
             "cwd": quote(cwd),
             "env": _json_object({name: quote(value) for name, value in self.env.items()}),
             "tty": b"true" if self.tty else b"false",
@@ -173,8 +175,7 @@ def run(invocation: Invocation, hand_over: "Callable[[], None] | None") -> int:
             _start_daemon(invocation, root)
         if hand_over and not any(shown.values()):
             hand_over()
-        # NumPy would start a thread a core, and end the process if it could not.
-        os.environ["OPENBLAS_NUM_THREADS"] = "1"
+        use_one_numpy_thread()
         from tgrepd.trg.fallback import run_here
 
         return run_here(invocation, shown)

@@ -21,8 +21,6 @@ _DESCRIPTORS = 8192
 def _prepare_process() -> None:
     os.umask(0o077)
     os.chdir("/")
-    # NumPy would start a thread per core for linear algebra that we never do.
-    os.environ["OPENBLAS_NUM_THREADS"] = "1"
     sys.setswitchinterval(_SWITCH_SECONDS)
     allow_descriptors(_DESCRIPTORS)
     # Until the loop takes them over, both signals unwind the stack, which cleans up.

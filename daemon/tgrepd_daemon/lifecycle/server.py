@@ -1,4 +1,4 @@
-"""The running daemon: what its connections share, and when it stops."""
+"""The running daemon: its parts, and when it stops."""
 
 import asyncio
 import gc
@@ -8,20 +8,24 @@ import time
 from collections.abc import Callable
 from functools import partial
 
+import msgspec
+from structlog.typing import FilteringBoundLogger
+
 from tgrepd_daemon.lifecycle import systemd
 from tgrepd_daemon.lifecycle.endpoint import BACKLOG, Endpoint
+from tgrepd_daemon.lifecycle.leftovers import remove_leftovers
 from tgrepd_daemon.lifecycle.log import open_log
 from tgrepd_daemon.lifecycle.sources import Sources
-from tgrepd_daemon.rpc.call import ROOT_LOST, Call
+from tgrepd_daemon.rpc.peer import Peer
+from tgrepd_daemon.rpc.service import ROOT_LOST, Service
 from tgrepd_daemon.rpc.session import Session
+from tgrepd_daemon.scheduling.admission import Admission
 from tgrepd_daemon.scheduling.pacing import Pacer
-from tgrepd_daemon.scheduling.workers import Workers
 from tgrepd_engine.workspace.keeper import Keeper
 from tgrepd_engine.workspace.workspace import DEFAULT_MAX_MEMORY, IndexSettings
 from tgrepd_platform.memory import bound_heap_slack
 from tgrepd_platform.processes import usable_cores
 from tgrepd_platform.sandbox import Command
-from tgrepd_platform.views import view_of
 from tgrepd_protocol.settings import AUTOMATIC_IDLE_TIMEOUT, Settings
 
 STATE_LOST = "the state directory is gone"
@@ -32,114 +36,129 @@ _CHECK_SECONDS = 1.0
 _FAREWELL_SECONDS = 0.5
 # Each search allocates many short-lived objects, and hardly any cycles.
 _YOUNG_OBJECTS = 20_000
+# Of `--max-memory`, on top of it. With the searches that are just beginning, answers stay within a tenth.
+_ANSWERS_SHARE = 0.07
 
 
-def _make_keeper(server: "Server", cores: float) -> Keeper:
-    settings, cache = server.settings, server.endpoint.cache
+def _make_keeper(
+    endpoint: Endpoint, settings: Settings, max_memory: int, cores: float, log: FilteringBoundLogger
+) -> Keeper:
     index = IndexSettings(
         exclude=settings.exclude,
         max_filesize=settings.max_filesize_bytes(),
         no_ignore=settings.no_ignore,
-        max_memory=server.max_memory,
+        max_memory=max_memory,
         threads=None if settings.max_cpu == 100 else max(1, int(cores)),
     )
     return Keeper(
-        os.fsencode(server.root),
-        os.fsencode(cache) if cache else None,
+        os.fsencode(endpoint.root),
+        os.fsencode(endpoint.cache) if endpoint.cache else None,
         index,
         watch_mode="none" if settings.no_watch else settings.watch_mode,
         poll_interval=settings.poll_interval,
         max_cpu=settings.max_cpu,
-        log=server.log,
+        log=log,
     )
 
 
 class Server:
     def __init__(self, endpoint: Endpoint, settings: Settings, sandbox: Command | None) -> None:
-        self.endpoint = endpoint
-        self.settings = settings
-        self.root = endpoint.root
-        self.view = view_of()
+        self._endpoint = endpoint
         self._sandbox = sandbox
         self._sources = Sources()
-        self.log = open_log(endpoint.log_file)
-        self.max_memory = settings.max_memory << 20 if settings.max_memory else DEFAULT_MAX_MEMORY
-        cores = usable_cores() * settings.max_cpu / 100
-        self.keeper = _make_keeper(self, cores)
-        self.pacer = Pacer(cores)
-        self.workers = Workers()
-        self.calls: set[Call] = set()
-        self.sessions: dict[int, set[Session]] = {}  # by listening socket
-        self.started = self.last_used = time.monotonic()
+        self._log = open_log(endpoint.log_file)
         default_timeout = AUTOMATIC_IDLE_TIMEOUT if endpoint.record.automatic else 0
-        self.idle_timeout = default_timeout if settings.idle_timeout is None else settings.idle_timeout
-        self.stop_reason: str | None = None
+        self._idle_timeout = default_timeout if settings.idle_timeout is None else settings.idle_timeout
+        max_memory = settings.max_memory << 20 if settings.max_memory else DEFAULT_MAX_MEMORY
+        cores = usable_cores() * settings.max_cpu / 100
+        self._keeper = _make_keeper(endpoint, settings, max_memory, cores, self._log)
+        self._service = Service(
+            root=endpoint.root,
+            keeper=self._keeper,
+            log=self._log,
+            log_patterns=settings.log_patterns,
+            token=endpoint.token,
+            facts={
+                **msgspec.to_builtins(endpoint.record),
+                "state_directory": endpoint.record_directory,
+                "cache_directory": endpoint.cache,
+                "log_file": endpoint.log_file,
+                "state_problem": endpoint.problem,
+                "idle_timeout": self._idle_timeout,
+                "exclude": settings.exclude,
+                "max_filesize": settings.max_filesize_bytes(),
+                "no_ignore": settings.no_ignore,
+                "max_cpu": settings.max_cpu,
+                "max_memory_bytes": max_memory,
+            },
+            pacer=Pacer(cores),
+            admission=Admission(int(max_memory * _ANSWERS_SHARE)),
+            on_stop=self._begin_stopping,
+        )
         self._stopping = asyncio.Event()
-        # uvloop closes the socket of a server that gets collected.
-        self._listening: list[asyncio.Server] = []
+        # By listening socket. uvloop closes the socket of a server that gets collected.
+        self._peers: dict[asyncio.Server, set[Peer]] = {}
 
     async def run(self, announce: Callable[[], None]) -> str | None:
-        self.loop = asyncio.get_running_loop()
-        self.loop.set_exception_handler(
-            lambda _, context: self.log.error("internal error", exc_info=context.get("exception"))
+        """Returns why it stopped."""
+        loop, service, endpoint = asyncio.get_running_loop(), self._service, self._endpoint
+        loop.set_exception_handler(
+            lambda _, context: self._log.error("internal error", exc_info=context.get("exception"))
         )
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # as nohup leaves it
-                self.loop.add_signal_handler(number, self.stop, number.name)
-        self.log.info("started", pid=os.getpid(), root=self.root, version=self.endpoint.record.version)
-        if self.endpoint.problem:
-            self.log.warning("the index will not be saved", reason=self.endpoint.problem)
+                loop.add_signal_handler(number, service.stop, number.name)
+        self._log.info("started", pid=os.getpid(), root=endpoint.root, version=endpoint.record.version)
+        if endpoint.problem:
+            self._log.warning("the index will not be saved", reason=endpoint.problem)
         bound_heap_slack()
         gc.freeze()
         gc.set_threshold(_YOUNG_OBJECTS)
-        self.keeper.start()
-        for listener in self.endpoint.listeners:
-            peers = self.sessions[listener.fileno()] = set()
-            factory = partial(Session, self, peers, listener.family)
-            self._listening.append(await self.loop.create_server(factory, sock=listener, backlog=BACKLOG))
+        self._keeper.start()
+        for listener in endpoint.listeners:
+            peers: set[Peer] = set()
+            factory = partial(Session, service, peers, listener.family)
+            self._peers[await loop.create_server(factory, sock=listener, backlog=BACKLOG)] = peers
         announce()
+        loop.run_in_executor(None, remove_leftovers)
         self._check()
         await self._stopping.wait()
         systemd.notify("STOPPING=1")
-        await asyncio.to_thread(self.keeper.stop)
+        await asyncio.to_thread(self._keeper.stop)
         farewell_ends = time.monotonic() + _FAREWELL_SECONDS
-        while (self.calls or self._has_unsent()) and time.monotonic() < farewell_ends:
+        while (service.in_flight or self._has_unsent()) and time.monotonic() < farewell_ends:
             await asyncio.sleep(0.01)
-        self.log.info("stopped", reason=self.stop_reason)
-        return self.stop_reason
+        self._log.info("stopped", reason=service.stop_reason)
+        return service.stop_reason
 
-    def stop(self, reason: str) -> None:
-        """Requests in flight, and any that still come, are told to go elsewhere."""
-        if self.stop_reason is None:
-            self.stop_reason = reason
-            self.endpoint.withdraw()
-            for call in self.calls:
-                call.job.cancel()
-            self._stopping.set()
+    def _begin_stopping(self) -> None:
+        self._endpoint.withdraw()
+        self._stopping.set()
 
     def _check(self, state_was_lost: bool = False) -> None:
-        self.endpoint.show_life()
-        state_is_lost = not self.endpoint.is_intact()
-        idle_in = (
-            self.last_used + self.idle_timeout - time.monotonic() if self.idle_timeout else _CHECK_SECONDS
-        )
-        if not self.keeper.root_is_in_place():
-            self.stop(ROOT_LOST)
-        elif state_is_lost and state_was_lost and not self.calls:
+        """Stop if there is a reason to, or look again in a second."""
+        service = self._service
+        self._endpoint.show_life()
+        state_is_lost = not self._endpoint.is_intact()
+        idle_for = time.monotonic() - service.last_used
+        idle_in = self._idle_timeout - idle_for if self._idle_timeout else _CHECK_SECONDS
+        if not self._keeper.root_is_in_place():
+            service.stop(ROOT_LOST)
+        elif state_is_lost and state_was_lost and not service.in_flight:
             # Seen twice, so that it is not the first thing to go in a removal of the whole workspace.
-            self.stop(STATE_LOST)
+            service.stop(STATE_LOST)
         elif self._sandbox and not self._sandbox.is_running():
-            self.stop("its sandbox has ended")
+            service.stop("its sandbox has ended")
         elif self._sources.have_changed():
-            self.stop(CODE_CHANGED)
+            service.stop(CODE_CHANGED)
         elif idle_in <= 0 and not self._is_busy():
-            self.stop("idle")
+            service.stop("idle")
         else:
             pause = idle_in if 0 < idle_in < _CHECK_SECONDS else _CHECK_SECONDS
-            self.loop.call_later(pause, self._check, state_is_lost)
+            asyncio.get_running_loop().call_later(pause, self._check, state_is_lost)
 
     def _has_unsent(self) -> bool:
-        return any(session.has_unsent() for peers in self.sessions.values() for session in peers)
+        return any(peer.has_unsent() for peers in self._peers.values() for peer in peers)
 
     def _is_busy(self) -> bool:
-        return self.keeper.building or self._has_unsent() or any(call.method.is_use for call in self.calls)
+        return self._keeper.building or self._has_unsent() or any(self._service.in_flight.values())

@@ -40,7 +40,7 @@ def _search(call: Call, params: SearchParams, emit: Emit) -> SearchResult:
 
 def _break_off(call: Call) -> None:
     """In the middle of a very long row, nothing could end the line as JSON."""
-    call.session.loop.call_soon_threadsafe(call.session.hang_up)
+    call.peer.loop.call_soon_threadsafe(call.peer.hang_up)
 
 
 class _LongReply:
@@ -66,7 +66,7 @@ class _LongReply:
             if call.batch.row_bytes > MAX_BATCH_ROW_BYTES:
                 raise InvalidRequest(f"a batch's rows pass {MAX_BATCH_ROW_BYTES} bytes; send this one alone")
         elif self._held_bytes > _HELD_BYTES:
-            call.send_ahead(b"".join(self._held), continues=True)
+            call.send_ahead(b"".join(self._held), continues=True, in_a_row=not ends_a_row)
             self._held.clear()
 
     def end(self, result: SearchResult) -> bytes:
@@ -97,13 +97,15 @@ def stream(call: Call, params: SearchParams) -> SearchResult:
         sent += json.count(ROW_START)
         if is_between_rows:
             json = _ROWS_NOTICE % encode(call.id) + json[1:]
-        call.send_ahead(json + b"]}}\n" if ends_a_row else json, continues=not ends_a_row)
+        call.send_ahead(
+            json + b"]}}\n" if ends_a_row else json, continues=not ends_a_row, in_a_row=not ends_a_row
+        )
         is_between_rows = ends_a_row
 
     try:
         result = _search(call, params, emit)
     finally:
-        if not is_between_rows:
+        if call.line_is_begun:
             _break_off(call)
     result.num_matches -= sent
     return result

@@ -15,7 +15,7 @@ from tgrepd_protocol.framing import MAX_REQUEST_BYTES, failure
 # A client that pipelines gets this long before the others have their turn.
 _TURN_SECONDS = 0.001
 _READ_AHEAD_BYTES = 1 << 18
-_WRITE_AHEAD_BYTES = 1 << 18
+_WRITE_AHEAD_BYTES = 1 << 16
 _MAX_CANCELS_AHEAD = 1024
 _PROBE_SECONDS = 0.02
 # Closing with unread input resets the connection, and the client could lose our last words.
@@ -27,6 +27,8 @@ class Piece(NamedTuple):
     sender: object = None
     # The line goes on in the sender's next piece, and nobody else may write until then.
     continues: bool = False
+    # It ends inside a row, where not even a space may be written.
+    in_a_row: bool = False
     on_written: Callable[[], None] | None = None
 
 
@@ -42,8 +44,10 @@ class Connection(asyncio.Protocol):
         self._turn_is_queued = False
         self._outbox: deque[Piece] = deque()
         self._line_owner: object = None
+        self._in_a_row = False
         self._writing_paused = False
         self._cancels_ahead = 0
+        self._last_written = 0.0
 
     def line_received(self, line: bytearray) -> None:
         raise NotImplementedError
@@ -86,7 +90,7 @@ class Connection(asyncio.Protocol):
         if not (self._input or self._outbox or self.is_working()):
             self.transport.close()
             return
-        if probe and not self._writing_paused:
+        if probe and not (self._writing_paused or self._in_a_row):
             self.transport.write(b" ")
         self.loop.call_later(_PROBE_SECONDS, self._finish_or_probe)
 
@@ -143,7 +147,9 @@ class Connection(asyncio.Protocol):
                 return
             self._outbox.remove(piece)
             self._line_owner = piece.sender if piece.continues else None
+            self._in_a_row = piece.in_a_row
             self.transport.write(piece.data)
+            self._last_written = time.monotonic()
             if piece.on_written:
                 piece.on_written()
             if owner is not None and not piece.continues:
@@ -154,11 +160,17 @@ class Connection(asyncio.Protocol):
 
     def resume_writing(self) -> None:
         self._writing_paused = False
+        self._last_written = time.monotonic()
         self.loop.call_soon(self._flush)
         self._queue_turn()
 
     def has_unsent(self) -> bool:
         return bool(self._outbox) or self.transport.get_write_buffer_size() > 0
+
+    def stalled_seconds(self) -> float:
+        """For how long the client has left what we wrote unread."""
+        is_stalled = self.is_open and self.transport.get_write_buffer_size() > 0
+        return time.monotonic() - self._last_written if is_stalled else 0.0
 
     def hang_up(self, error: TgrepdError | None = None) -> None:
         """Say why, if there is anyone to tell, and take no more requests."""

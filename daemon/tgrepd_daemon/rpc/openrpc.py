@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 
 from tgrepd_protocol import VERSION, errors
-from tgrepd_protocol.methods import SIGNATURES, message_type
+from tgrepd_protocol.methods import ROOT_PARAMETER, SIGNATURES, message_type
 
 
 def describe() -> dict[str, Any]:
@@ -19,7 +19,7 @@ def describe() -> dict[str, Any]:
         fields = [
             {"name": field, "required": field in schema["required"], "schema": field_schema}
             for field, field_schema in schema["properties"].items()
-        ]
+        ] + [ROOT_PARAMETER] * signature.takes_root
         methods.append(
             {
                 "name": name,

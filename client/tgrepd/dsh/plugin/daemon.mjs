@@ -12,14 +12,17 @@ const DEFAULTS = {
   daemonIdleTimeoutMs: 1800000,
   daemonArgs: [],
 };
-const OUTSIDE_ROOT = -32001;
 const STOPPING = -32004;
-const BUSY = -32005;
+// A path outside the root, a daemon at its limit, and a fault of the daemon's own.
+const SCAN_INSTEAD = [-32001, -32005, -32603];
+// After this much silence we ask whether the daemon is alive, and after as much again we give up.
+const QUIET_MS = 3000;
 const RETRY_START_AFTER_MS = 60000;
 const CLOSE_TIMEOUT_MS = 1500;
 const SECRET_NAME = /KEY|TOKEN|SECRET|PASSWORD/i;
 
 class Disconnected extends Error {}
+class Frozen extends Error {}
 
 /** In YAML a key without a value is null, which means unset. */
 export function withDefaults(defaults, settings) {
@@ -43,6 +46,7 @@ class Connection {
   #pending = new Map();
   #lastId = 0;
   #partial = "";
+  #asked = false;
 
   static async open(record) {
     const connection = new Connection(record);
@@ -55,6 +59,7 @@ class Connection {
     this.pid = pid;
     this.#socket = createConnection(socket).setEncoding("utf8");
     this.#socket.on("data", (chunk) => this.#receive(chunk));
+    this.#socket.setTimeout(QUIET_MS).on("timeout", () => this.#checkLife());
     // "close" follows every error, and fails the open calls.
     this.#socket.on("error", () => {});
     this.#socket.on("close", () => {
@@ -87,11 +92,23 @@ class Connection {
     this.#socket.destroy();
   }
 
+  #checkLife() {
+    if (this.#pending.size === 0) return;
+    if (this.#asked) {
+      for (const { reject } of this.#pending.values()) reject(new Frozen());
+      this.close();
+    } else {
+      this.#asked = true;
+      this.#send({ id: 0, method: "cancel", params: { id: 0 } });
+    }
+  }
+
   #send(message) {
     this.#socket.write(`${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`);
   }
 
   #receive(chunk) {
+    this.#asked = false;
     const lines = chunk.split("\n");
     lines[0] = this.#partial + lines[0];
     this.#partial = lines.pop();
@@ -134,9 +151,11 @@ export class Daemon {
       const connection = this.#connection?.open ? this.#connection : await this.#reach(signal);
       if (!connection) break;
       try {
-        return await connection.request(method, params, signal);
+        // The daemon is that of the whole checkout, in which our root may be a subdirectory.
+        return await connection.request(method, method === "tool" ? { ...params } : params, signal);
       } catch (error) {
-        if (error.code === OUTSIDE_ROOT || error.code === BUSY) break;
+        if (error instanceof Frozen) this.#nextStart = Date.now() + RETRY_START_AFTER_MS;
+        if (error instanceof Frozen || SCAN_INSTEAD.includes(error.code)) break;
         if (error.code === STOPPING) connection.close();
         else if (!(error instanceof Disconnected)) throw error;
       }
@@ -188,30 +207,26 @@ export class Daemon {
     }
   }
 
+  /** Python finds the daemon, or starts it, and prints where it listens. */
   async #connect() {
-    this.#connection = (await this.#attach().catch(() => undefined)) ?? (await this.#start());
-    return this.#connection;
-  }
-
-  /** Connects to a running daemon of our version. A clone can ship a record, so that never picks the socket. */
-  async #attach() {
-    const record = await this.#python(["status", "--json", this.#root], "");
-    return Connection.open(record);
-  }
-
-  async #start() {
     const { autoStartDaemon, daemonIdleTimeoutMs, daemonArgs } = this.#settings;
-    if (!autoStartDaemon || Date.now() < this.#nextStart) return undefined;
-    this.#nextStart = Date.now() + RETRY_START_AFTER_MS;
-    const idle = ["--idle-timeout", String(daemonIdleTimeoutMs / 1000)];
-    const record = await this.#python(["start", this.#root, ...idle, ...daemonArgs.map(String)], "");
-    const connection = await Connection.open(record);
+    if (Date.now() < this.#nextStart) return undefined;
+    let record;
+    if (autoStartDaemon) {
+      this.#nextStart = Date.now() + RETRY_START_AFTER_MS;
+      const options = ["--idle-timeout", String(daemonIdleTimeoutMs / 1000), ...daemonArgs.map(String)];
+      record = await this.#python(["start", this.#root, ...options], "");
+    } else {
+      record = await this.#python(["status", "--json", this.#root], "").catch(() => undefined);
+      if (!record) return undefined;
+    }
+    this.#connection = await Connection.open(record);
     this.#nextStart = 0;
     if (record.started) {
       this.#startedPid = record.pid;
       this.#report({ pid: record.pid });
     }
-    return connection;
+    return this.#connection;
   }
 
   #python(args, input, signal) {
