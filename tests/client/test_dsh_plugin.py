@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from support.daemons import TGREPD, Daemon, run, status_of, wait_until
+from support.daemons import TGREPD, Daemon, log_of, run, status_of, wait_until
 from support.harness import Call, Harness, environment, insert, unavailable
 from tgrepd.dsh.install import PLUGIN
 from tgrepd.tools import Registry
@@ -249,8 +249,7 @@ def test_without_python_the_stock_tool_answers_what_it_can(root, tmp_path):
 def test_settings_a_timeout_and_unloading(root, tmp_path, daemons):
     (root / "slow").write_text("a" * 60 + "!\n")
     daemon = daemons.start(root)
-    # With a running daemon the plugin needs no Python.
-    settings = {"command": [str(tmp_path / "gone")], "maxLines": 2, "maxSpillLines": 3, "deny": ["*.log"]}
+    settings = {"maxLines": 2, "maxSpillLines": 3, "deny": ["*.log"]}
     settings |= {
         "extraArgs": ["--hidden", "-g!.git", "-P"],
         "maxFileSize": "3900",
@@ -275,6 +274,12 @@ def test_settings_a_timeout_and_unloading(root, tmp_path, daemons):
     assert daemon.call("status")["pid"] == daemon.pid
 
 
+def test_files_on_another_machine_are_left_to_the_stock_tools(root, tmp_path):
+    with Harness(root, tmp_path, [plugin(autoStartDaemon=False), CONTROL]) as harness:
+        script = harness.run(control("goRemote"), NEEDLE)
+    assert [is_ours(script.tools(step)["grep"]) for step in (0, 1)] == [True, False]
+
+
 def test_a_daemon_can_be_left_running(root, tmp_path, daemons):
     settings = plugin(stopDaemonOnExit=False, daemonReadyTimeoutMs=120000, extraArgs=None)
     with Harness(daemons.adopt(root), tmp_path, [settings]) as harness:
@@ -288,7 +293,7 @@ def test_a_setting_that_is_off_starts_no_daemon(root, tmp_path, setting):
         script = harness.run(NEEDLE)
     assert script.texts == [FOUND]
     assert is_ours(script.tools()["grep"]) == (setting != "enabled")
-    assert not (root / ".tgrepd").exists()
+    assert not log_of(root).exists()
 
 
 @pytest.mark.parametrize("flags", [(), ("--profile", "sdk", "--tool-search")])

@@ -10,6 +10,11 @@ export function apply(ctx) {
     deny: (agent) => void (allowAgain = agent.ctx.tools.restrict({ deny: ["grep"] })),
     allow: () => void allowAgain(),
     denyNextAgent: () => void (denyNextAgent = true),
+    // As the harness's SSH filesystem does, map no path of this machine.
+    goRemote(agent) {
+      agent.ctx.get("fs").processPathFromHostPath = () => undefined;
+      ctx.emit("tools/change");
+    },
     redactNextResult: () => void (redact = true),
     async unload() {
       await [...ctx.loader.entries()].find((entry) => entry.options.id === "tgrepd").fiber.dispose();

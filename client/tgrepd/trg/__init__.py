@@ -59,7 +59,6 @@ class Invocation:
         params = {
             "raw": b"true",
             "argv": b"[%b]" % b",".join(map(quote, self.argv)),
-            "program": quote(self.program),
             "cwd": quote(cwd),
             "env": _json_object({name: quote(value) for name, value in self.env.items()}),
             "tty": b"true" if self.tty else b"false",

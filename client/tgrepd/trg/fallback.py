@@ -43,7 +43,6 @@ def run_here(invocation: Invocation, shown: dict[int, list[tuple[int, int]]]) ->
         tty=invocation.tty,
         stdin_readable=invocation.stdin_readable,
         stdin=0,
-        program=invocation.program,
         output_file=invocation.output_file,
         program=invocation.program,
     )

@@ -1,4 +1,5 @@
 // Takes over `grep` and `glob` for each agent that has them. The tools' logic is in Python.
+import { resolve } from "node:path";
 import { PYTHON, Searches } from "./searches.mjs";
 
 export const name = "tgrepd";
@@ -62,11 +63,19 @@ export function apply(ctx, config) {
     shadows.delete(agent);
   }
 
+  // In an SSH profile the same paths name another machine's files, which only the stock tools reach.
+  function hasLocalFiles(agent) {
+    const files = agent.ctx.get("fs");
+    const root = agent.session.header.cwd ?? process.cwd();
+    return !files?.processPathFromHostPath || files.processPathFromHostPath(root) === resolve(root);
+  }
+
   // An agent's own tools escape restrictions, so ours step aside to see what it is allowed now.
   function shadow(agent) {
     unshadow(agent);
     const undos = [];
     shadows.set(agent, undos);
+    if (!hasLocalFiles(agent)) return;
     for (const tool of PYTHON.tools) {
       const stock = STOCK_NAMES.includes(tool.name) ? ctx.tools.get(tool.name, agent) : besideGrep(tool, agent);
       try {
