@@ -10,9 +10,12 @@ from msgspec.structs import replace
 
 from tgrepd_engine.agent.target import Target
 from tgrepd_engine.output import pages
+from tgrepd_engine.output.paging import Tally
+from tgrepd_engine.output.report import Report
+from tgrepd_engine.runtime.costs import UNLIMITED
 from tgrepd_engine.runtime.job import Job
 from tgrepd_protocol.errors import TimedOut
-from tgrepd_protocol.search import FileCount, FileError, Origin, Row, SearchParams, SearchResult
+from tgrepd_protocol.search import FileError, Row, SearchParams, SearchResult
 
 # The first search brings this many rows with it, which for most answers is all of them.
 ROWS_AT_ONCE = 600
@@ -49,15 +52,14 @@ class Found:
         self.is_complete = True
         self._partial = partial
         self._lines: dict[str, FileLines] = {}
-        origins: set[Origin] = set()
-        scopes = target.scopes(params)
-        for scope in scopes:
+        # Each scope, with the path that it prints for each of its files.
+        self._scopes: list[tuple[SearchParams, dict[str, bytes]]] = []
+        for scope in target.scopes(params):
             self._search_scope(scope, max(1, rows // (1 + params.before_context + params.after_context)))
-            origins.add(job.origin)
-        if len(scopes) > 1 or (scopes and len(scopes[0].paths) > 1):
+        if sum(len(scope.paths) or 1 for scope, _ in self._scopes) > 1:
             self.counts = dict(sorted(self.counts.items(), key=lambda item: item[0].split("/")))
         self.total = sum(self.counts.values())
-        self.source: Origin = "mixed" if len(origins) > 1 else origins.pop() if origins else "scan"
+        self.source = job.origin
 
     def search(self, **changes: Any) -> "Found":
         """Another search of the same files."""
@@ -68,43 +70,40 @@ class Found:
         return self._lines.get(file, NO_LINES)
 
     def load(self, wanted: dict[str, int]) -> None:
-        """Fetch at least so many of the first matches of each file, in one search."""
-        lacking = {
-            file: count
-            for file, count in wanted.items()
-            if len(self.lines(file).matches) < min(count, self.counts.get(file, 0))
-        }
-        if lacking:
-            most = min(max(lacking.values()), self.params.max_count or 1 << 40)
-            call = self.target.call
-            params = replace(self.params, paths=tuple(lacking), deny=call.deny, env=call.env, max_count=most)
-            self._lines |= _by_file(self._search(params).matches)
+        """Fetch at least so many of the first matches of each file, with all their context, in one search."""
+        # The lines after a match may be matches themselves.
+        after = self.params.after_context
+        needed = {file: min(count + after, self.counts.get(file, 0)) for file, count in wanted.items()}
+        lacking = {file: count for file, count in needed.items() if len(self.lines(file).matches) < count}
+        for scope, printed in self._scopes:
+            if here := [file for file in lacking if file in printed]:
+                most = min(max(map(lacking.pop, here)), scope.max_count or UNLIMITED)
+                result = self._search(replace(scope, max_count=most), only={printed[file] for file in here})
+                self._lines |= _by_file(result.matches)
 
     def _search_scope(self, params: SearchParams, most: int) -> None:
-        result = self._search(replace(params, max_results=most))
-        self.errors += [error for error in result.errors if error not in self.errors]
-        lines = _by_file(result.matches)
-        counts = {file: len(found.matches) for file, found in lines.items()}
-        if result.truncated and not result.timed_out:
-            counted = self._search(replace(params, count=True, before_context=0, after_context=0))
-            counts |= {_name(entry): entry.count for entry in counted.counts}
-            # Counting drops a file with a late NUL, and takes a match across lines for one.
-            if sum(counts.values()) != result.total and not self._partial:
-                lines = _by_file(self._search(params).matches)
-                counts = {file: len(found.matches) for file, found in lines.items()}
-        self.counts |= counts
-        self._lines |= lines
+        tally = Tally()
+        result = self._search(replace(params, max_results=most), tally=tally)
+        files = decoded(Report(params, self.snapshot).all_relative(tally.paths))
+        self._scopes.append((params, dict(zip(files, tally.paths, strict=True))))
+        self.counts.update(zip(files, tally.counts, strict=True))
+        self._lines |= _by_file(result.matches)
+        self.errors += result.errors
 
-    def _search(self, params: SearchParams) -> SearchResult:
-        result = pages.search(params, self.snapshot, self.job)
+    def _search(self, params: SearchParams, **options: Any) -> SearchResult:
+        result = pages.search(params, self.snapshot, self.job, **options)
         if result.timed_out and not self._partial:
             raise TimedOut("the search ran out of time and is incomplete; narrow pattern, path or include")
         self.is_complete &= not result.timed_out
         return result
 
 
-def _name(entry: Row | FileCount) -> str:
-    return entry.file if entry.file_b64 is None else os.fsdecode(a2b_base64(entry.file_b64))
+def decoded(paths: list[bytes]) -> list[str]:
+    return os.fsdecode(b"\0".join(paths)).split("\0") if paths else []
+
+
+def _name(row: Row) -> str:
+    return row.file if row.file_b64 is None else os.fsdecode(a2b_base64(row.file_b64))
 
 
 def _by_file(rows: list[Row]) -> dict[str, FileLines]:

@@ -76,7 +76,7 @@ def _ignored(
         if not isinstance(job, Glance):
             raise
         return [], ["Ignored directories were left out; ignored: true lists their files too."]
-    own.errors.extend(error for error in every.errors if error not in own.errors)
+    own.errors.extend(every.errors)
     known = set(own.paths) if len(every.paths) != len(own.paths) else None
     return _by_time(
         [path for path in every.paths if path not in known], target

@@ -11,7 +11,7 @@ from tgrepd_engine.agent.find import Found
 from tgrepd_engine.agent.glance import Glance
 from tgrepd_engine.agent.names import near_names, selects_a_file
 from tgrepd_engine.agent.present import counted
-from tgrepd_engine.agent.readings import SPECIAL, as_plain_text
+from tgrepd_engine.agent.readings import SPECIAL, as_regex
 from tgrepd_engine.agent.target import Target
 from tgrepd_engine.runtime.job import Job
 from tgrepd_protocol.errors import InvalidInput, OutsideRoot, TimedOut
@@ -91,7 +91,8 @@ class Hints:
 
     def _other_encodings(self, params: SearchParams) -> Iterator[str]:
         """The pattern's bytes in each encoding are looked for, since the index can narrow that."""
-        pattern = _as_regex(params)
+        params = as_regex(params)
+        pattern = params.pattern or ""
         if pattern.isascii() or params.encoding != "auto":
             return
         tried = set()
@@ -102,7 +103,7 @@ class Hints:
                 continue
             if encoded not in tried:
                 tried.add(encoded)
-                found = self.search(replace(params, pattern=encoded, fixed_string=False))
+                found = self.search(replace(params, pattern=encoded))
                 # The same bytes can be part of other characters in UTF-8.
                 files = (
                     [f for f in found.counts if any(r.content_b64 for r in found.lines(f).matches)]
@@ -122,7 +123,7 @@ class Hints:
         text = params.pattern or ""
         if params.encoding == "auto" and (params.fixed_string or not SPECIAL.search(text)):
             wide = "|".join(_bytes(text, encoding) for encoding in WIDE_ENCODINGS)
-            as_bytes = replace(small, pattern=wide, fixed_string=False, text=True, word_boundary=False)
+            as_bytes = replace(as_regex(small), pattern=wide, text=True, word_boundary=False)
             if (found := self.search(as_bytes, share=BINARY_SHARE_OF_TIME)) and found.total:
                 files = list(found.counts)[:MOST_FILES_NAMED]
                 there = Hints(self._target.only(files), self._job)
@@ -139,15 +140,17 @@ class Hints:
 
 def _other_spellings(params: SearchParams) -> Iterator[tuple[str, SearchParams]]:
     pattern = params.pattern or ""
+    if params.also or params.without:
+        yield "also and without rule out every file; the pattern alone", replace(params, also=(), without=())
     if not params.case_insensitive and pattern.lower() != pattern.upper():
         yield "it is there in another case; case_insensitive: true", replace(params, case_insensitive=True)
     for form in ("NFC", "NFD"):
-        if (normal := unicodedata.normalize(form, regex := _as_regex(params))) != regex:
+        if (normal := unicodedata.normalize(form, regex := as_regex(params).pattern or "")) != regex:
             spelled = re.sub(r"[^\0-\x7f]", lambda character: f"\\x{{{ord(character[0]):x}}}", normal)
             advice = (
                 f"it is there in another Unicode normalisation ({form}); the regular expression {spelled}"
             )
-            yield advice, replace(params, pattern=normal, fixed_string=False)
+            yield advice, replace(as_regex(params), pattern=normal)
     if params.fixed_string and SPECIAL.search(pattern):
         yield "the pattern was taken as plain text; literal: false", replace(params, fixed_string=False)
 
@@ -155,10 +158,6 @@ def _other_spellings(params: SearchParams) -> Iterator[tuple[str, SearchParams]]
 def _filters(target: Target, params: SearchParams) -> str:
     given = {"include": target.include, "type": params.types, "exclude": target.exclude}
     return " with ".join(f"{name} {','.join(values)}" for name, values in given.items() if values)
-
-
-def _as_regex(params: SearchParams) -> str:
-    return as_plain_text(params.pattern or "") if params.fixed_string else params.pattern or ""
 
 
 def _bytes(text: str, encoding: str) -> str:

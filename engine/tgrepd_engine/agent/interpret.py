@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from tgrepd_engine.agent.find import Found
 from tgrepd_engine.agent.hints import Hints, hidden_note
-from tgrepd_engine.agent.readings import readings
+from tgrepd_engine.agent.readings import as_plain_text, readings
 from tgrepd_engine.agent.target import Target
 from tgrepd_engine.pattern.engines.matcher import compile_pattern
 from tgrepd_engine.runtime.job import Job
@@ -20,6 +20,27 @@ _FLAG_ADVICE = re.compile(r"\n\n[^\n]* -[A-Za-z] \(--[^\n]*")
 
 def find_as_meant(params: SearchParams, target: Target, job: Job) -> tuple[Found, list[str]]:
     """The notes say how the pattern was read, what hidden files hold, or why there is nothing."""
+    params, notes = _with_valid_conditions(params, job)
+    found, more = _find_in_any_reading(params, target, job)
+    return found, notes + more
+
+
+def _with_valid_conditions(params: SearchParams, job: Job) -> tuple[SearchParams, list[str]]:
+    """A pattern in `also` or `without` that does not parse is plain text, unless it only lacks a mode."""
+    plain = {}
+    for pattern in (*params.also, *params.without):
+        try:
+            compile_pattern(own := replace(params, pattern=pattern), job)
+        except InvalidPattern as error:
+            if any(reading.is_a_mode for reading in readings(own, parses=False)):
+                raise InvalidPattern(f"in also or without: {_FLAG_ADVICE.sub('', str(error))}") from None
+            plain[pattern] = as_plain_text(pattern)
+    also, without = (tuple(plain.get(each, each) for each in given) for given in (params.also, params.without))
+    notes = [f"{pattern} is not valid as written, so it was read as plain text." for pattern in plain]
+    return replace(params, also=also, without=without), notes
+
+
+def _find_in_any_reading(params: SearchParams, target: Target, job: Job) -> tuple[Found, list[str]]:
     empty = refusal = None
     try:
         compile_pattern(params, job)

@@ -38,7 +38,7 @@ def list_files(options: Scope, target: Target, job: Job) -> Files:
         for position, exact in result.files_b64.items():
             result.files[position] = os.fsdecode(a2b_base64(exact))
         paths |= dict.fromkeys(result.files)
-        errors += [error for error in result.errors if error not in errors]
+        errors += result.errors
     return Files(list(paths), errors, job.origin)
 
 

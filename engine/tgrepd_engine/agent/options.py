@@ -39,6 +39,10 @@ def search_params(arguments: GrepArguments, call: ToolParams) -> SearchParams:
         follow=arguments.follow or host.follow,
         encoding=arguments.encoding or host.encoding,
         max_count=arguments.max_per_file or host.max_count,
+        also=tuple(listed(arguments.also)),
+        without=tuple(listed(arguments.without)),
+        # Enough on either side of a match for the preview, so that a huge line is never copied whole.
+        max_line_bytes=2 * call.budget.line_bytes + 8,
         before_context=before,
         after_context=after,
         types=(*types, *host.types),

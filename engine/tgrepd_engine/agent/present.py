@@ -22,10 +22,10 @@ def preview(row: Row, limit: int) -> str:
         # Each bad byte has been replaced by a longer character.
         exact = a2b_base64(row.content_b64)
         low, high = (len(exact[:end].decode(errors="replace").encode()) for end in (low, high))
-    if high <= limit or low == 0:
+    if (high <= limit or low == 0) and not (row.clipped and row.clipped[0]):
         return f"{line[:limit].decode(errors='ignore')} (line truncated)"
     width = max(0, limit - len(ELLIPSIS.encode()))
-    start = min(low - max(0, width - (high - low)) // 2, len(line) - width)
+    start = max(0, min(low - max(0, width - (high - low)) // 2, len(line) - width))
     return f"{ELLIPSIS}{line[start : start + width].decode(errors='ignore')} (line truncated)"
 
 

@@ -28,7 +28,17 @@ class Reading(NamedTuple):
 
 
 def as_plain_text(text: str) -> str:
-    return SPECIAL.sub(r"\\\g<0>", text)
+    """The regular expression for a text, whose line ends may be of either kind."""
+    return re.sub(r"\r?\n", r"\\r?\\n", SPECIAL.sub(r"\\\g<0>", text))
+
+
+def as_regex(params: SearchParams) -> SearchParams:
+    """The same search, with regular expressions in place of any plain text."""
+    if not params.fixed_string:
+        return params
+    also, without = (tuple(map(as_plain_text, texts)) for texts in (params.also, params.without))
+    pattern = as_plain_text(params.pattern or "")
+    return replace(params, pattern=pattern, also=also, without=without, fixed_string=False)
 
 
 def readings(params: SearchParams, *, parses: bool) -> Iterator[Reading]:
@@ -36,14 +46,13 @@ def readings(params: SearchParams, *, parses: bool) -> Iterator[Reading]:
     pattern = params.pattern or ""
     if params.fixed_string:
         if "\n" in pattern:
-            lines = r"\r?\n".join(map(as_plain_text, re.split(r"\r?\n", pattern)))
-            yield Reading("across lines", _with_text(params, lines, multiline=True), is_a_mode=True)
+            yield Reading("across lines", replace(as_regex(params), multiline=True), is_a_mode=True)
         return
     tokens = _TOKEN.findall(pattern)
     yield from _modes(params, tokens, parses)
     if SPECIAL.search(pattern):
-        plain = re.sub(r"\r?\n", r"\\r?\\n", as_plain_text(pattern))
-        yield Reading("as plain text", replace(params, pattern=plain, multiline="\n" in pattern))
+        plain = replace(params, pattern=as_plain_text(pattern), multiline=params.multiline or "\n" in pattern)
+        yield Reading("as plain text", plain)
     if _has_basic_alternatives(tokens):
         bars = ["|" if token == "\\|" else token for token in tokens]
         for meant in dict.fromkeys(["".join(bars), _plain_brackets(bars), "".join(map(_from_basic, tokens))]):
@@ -73,11 +82,6 @@ def _modes(params: SearchParams, tokens: list[str], parses: bool) -> Iterator[Re
     if with_returns != pattern or ("$" in tokens and not params.crlf):
         crlf = replace(params, pattern=with_returns, crlf="$" in tokens)
         yield Reading(", and ".join([*modes, "for lines that end in CRLF"]), crlf)
-
-
-def _with_text(params: SearchParams, pattern: str, *, multiline: bool) -> SearchParams:
-    """Literal parameters, with a regular expression in place of their pattern."""
-    return replace(params, pattern=pattern, fixed_string=False, multiline=multiline)
 
 
 def _has_basic_alternatives(tokens: list[str]) -> bool:

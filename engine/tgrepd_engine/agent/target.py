@@ -118,6 +118,7 @@ class Target:
 
     def notes(self, errors: list[FileError]) -> list[str]:
         """Where the answer is from, and why it may lack something. Raises if nothing could be read."""
+        errors = list({(error.file, error.message): error for error in errors}.values())
         locations = [os.path.join(self._root, start.path) for start in self._named]
         if errors and not any(os.access(location, os.R_OK) for location in locations):
             raise TgrepdError(f"{self.name}: {errors[0].message}")
