@@ -1,10 +1,13 @@
 """The bodies of grep and glob, in process."""
 
 import os
+from functools import partial
 
 import msgspec
 import pytest
 
+from support.tool_calls import call, places, write
+from support.tool_calls import grep as grep_by_relevance
 from tgrepd_engine.agent import call_tool
 from tgrepd_engine.runtime.job import Job, NotQuick
 from tgrepd_engine.workspace.snapshot import Snapshot
@@ -31,23 +34,7 @@ def root(tmp_path):
     return root
 
 
-def write(root, files):
-    for name, content in files.items():
-        (root / name).parent.mkdir(parents=True, exist_ok=True)
-        (root / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-
-
-def call(root, name, arguments, budget=None, job=None, **host):
-    params = ToolParams(name=name, arguments=arguments, budget=Budget(hint_ms=60000, **budget or {}), **host)
-    return call_tool(params, Snapshot(bytes(root)), job or Job())
-
-
-def grep(root, pattern, host=None, **arguments):
-    return call(root, "grep", {"pattern": pattern, "order": "path", **arguments}, **host or {})
-
-
-def places(result):
-    return [(match["path"], match["lineNumber"]) for match in result.value["matches"]]
+grep = partial(grep_by_relevance, order="path")
 
 
 def test_value_text_and_card_have_the_stock_shapes(root):

@@ -35,7 +35,9 @@ def _with_valid_conditions(params: SearchParams, job: Job) -> tuple[SearchParams
             if any(reading.is_a_mode for reading in readings(own, parses=False)):
                 raise InvalidPattern(f"in also or without: {_FLAG_ADVICE.sub('', str(error))}") from None
             plain[pattern] = as_plain_text(pattern)
-    also, without = (tuple(plain.get(each, each) for each in given) for given in (params.also, params.without))
+    also, without = (
+        tuple(plain.get(each, each) for each in given) for given in (params.also, params.without)
+    )
     notes = [f"{pattern} is not valid as written, so it was read as plain text." for pattern in plain]
     return replace(params, also=also, without=without), notes
 

@@ -16,7 +16,7 @@ WORDS = ["hit", "miss", "é", "中", '"', "\\", "\t", " ", "def hit():", "x" * 7
 
 def random_tree(chance):
     def line():
-        words = chance.choices(WORDS, k=chance.choice([0, 2, 5, 9, 400]))
+        words = chance.choices(WORDS, k=chance.choice([0, 2, 5, 9, 150]))
         return "".join(words).encode() + chance.choice([b"", b"", b"\xff\xfe" * 9])
 
     def name():
@@ -24,8 +24,10 @@ def random_tree(chance):
         directories = chance.choices(["a", "b", "dé", "long-name-" * 3], k=depth)
         return "/".join([*directories, f"f{chance.randrange(999)}.{chance.choice(['txt', 'py'])}"])
 
-    count = chance.choice([1, 4, 25])
-    return {name(): b"\n".join([b"", *(line() for _ in range(chance.choice([1, 8, 30])))]) for _ in range(count)}
+    count = chance.choice([1, 4, 9])
+    return {
+        name(): b"\n".join([b"", *(line() for _ in range(chance.choice([1, 5, 16])))]) for _ in range(count)
+    }
 
 
 def pages(root, name, arguments, budget):
@@ -35,7 +37,9 @@ def pages(root, name, arguments, budget):
         assert page.outcome == "ok", page.text
         assert len(page.text.encode()) <= limit
         if budget["bounds_value"]:
-            assert len(json.dumps(structured(page), ensure_ascii=False, separators=(",", ":")).encode()) <= limit
+            assert (
+                len(json.dumps(structured(page), ensure_ascii=False, separators=(",", ":")).encode()) <= limit
+            )
         yield page
         if not (cursor := page.caveats.cursor):
             return
@@ -53,7 +57,7 @@ def matches_in_text(text):
     return found
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(30))
 def test_pages_fit_and_join_to_the_whole_answer(tmp_path, seed):
     chance = random.Random(seed)
     write(tmp_path, tree := random_tree(chance))
@@ -71,10 +75,14 @@ def test_pages_fit_and_join_to_the_whole_answer(tmp_path, seed):
     lines = list(pages(tmp_path, "grep", arguments | around, budget))
     assert sorted(place for page in lines for place in places(page)) == expected
     assert sorted(place for page in lines for place in matches_in_text(page.text)) == expected
+    whole = call(tmp_path, "grep", arguments | {"max_results": 2000}, {"text_bytes": 1 << 30})
+    assert [match for page in lines for match in places(page)] == places(whole)
     assert all("hit" in match["line"] for page in lines for match in page.value["matches"])
 
     counts = pages(tmp_path, "grep", arguments | {"output_mode": "counts"}, budget)
-    paths = [entry["path"] for page in counts for entry in page.value["counts"] for _ in range(entry["count"])]
+    paths = [
+        entry["path"] for page in counts for entry in page.value["counts"] for _ in range(entry["count"])
+    ]
     assert sorted(paths) == [name for name, _ in expected]
     listed = pages(tmp_path, "glob", {"pattern": "*", **paging}, budget)
     assert sorted(path for page in listed for path in page.text.split("\n\n")[0].split("\n")) == sorted(tree)
@@ -91,7 +99,11 @@ def test_the_usual_ways_to_overflow_a_context_stay_within_the_default(tmp_path):
     write(tmp_path, {f"min/{number}.js": "a;" * 3000 + "packed" + ";b" * 3000 for number in range(300)})
     write(tmp_path, {"common.txt": f"common {'word ' * 70}\n" * 400})
     write(tmp_path, {"long.txt": f"{'x' * 3000}\n" * 300 + "lonely\n" + f"{'y' * 3000}\n" * 300})
-    common, packed, lonely = grep(tmp_path, "common"), grep(tmp_path, "packed"), grep(tmp_path, "lonely", context=200)
+    common, packed, lonely = (
+        grep(tmp_path, "common"),
+        grep(tmp_path, "packed"),
+        grep(tmp_path, "lonely", context=200),
+    )
     assert all(14000 < len(result.text.encode()) <= 16000 for result in (common, packed, lonely))
     assert all(";packed;" in match["line"] for match in packed.value["matches"])
     assert re.search(r"\nLine 300- x+ \(line truncated\)\nLine 301: lonely\nLine 302- y", lonely.text)

@@ -30,7 +30,7 @@ FILES = {
     "src/a.spec.ts": "word spec\nimport x\n",
     "src/a.ts": "word a\nimport x\nimport y\n",
     "text/blob.bin": b"\0\nembedded\n",
-    "text/code.txt": 'x = score(1)\nhtml(json.data)\na[0] = 1\nfoo\nbar\nprintf("%d\\n")\nvar v interface{}\n',
+    "text/code.txt": 'x = score(1)\nhtml(json.data)\na[0] = 1\nfoo\nbar\nprintf("%d\\n")\nv interface{}\n',
     "text/dos.txt": "first;\r\nsecond\r\n",
     "text/gbk.txt": "chinese 中文\n".encode("gbk"),
     "text/latin.txt": "latin naïve\n".encode("latin-1"),
@@ -38,6 +38,7 @@ FILES = {
 }
 OWN = ["pkg/api/src/h.ts", "src/a.js", "src/a.spec.ts", "src/a.ts"]
 TYPESCRIPT = ["pkg/api/src/h.ts", "src/a.spec.ts", "src/a.ts"]
+EVERYWHERE = {"ignored": True, "hidden": True}
 IN_API = ["pkg/api/src/h.ts"]
 
 
@@ -66,7 +67,9 @@ def ask(request, root):
         return
     with Daemon(root), Client(root) as client:
         assert client.tool("grep", {"pattern": "word"}).source == "index"
-        yield lambda name, arguments: client.tool(name, filled(arguments), env=env, budget=Budget(hint_ms=60000))
+        yield lambda name, arguments: client.tool(
+            name, filled(arguments), env=env, budget=Budget(hint_ms=60000)
+        )
 
 
 def files(result):
@@ -227,7 +230,7 @@ def test_what_is_not_certain_is_refused_with_what_would_do(ask, arguments, cause
         ("html(json.data)", ["html(json.data)"], "as plain text"),
         ("a[0]", ["a[0] = 1"], "as plain text"),
         ('printf("%d\\n")', ['printf("%d\\n")'], "as plain text"),
-        ("interface{}", ["var v interface{}"], "as plain text"),
+        ("interface{}", ["v interface{}"], "as plain text"),
         (r"^x.*score(|absent(", ["x = score(1)"], "with its brackets as plain text"),
         (r"foo\|bar", ["foo", "bar"], "with \\| between alternatives"),
         (r"^\(foo\|absent\)$", ["foo"], "with \\| between alternatives"),
@@ -262,10 +265,10 @@ def test_an_answer_that_has_matches_is_not_read_again(ask):
     ("arguments", "reason", "remedy"),
     [
         ({"pattern": "word: ci"}, "hidden: true", {"hidden": True}),
-        ({"pattern": "leftPad", "path": "node_modules"}, "hidden: true", {"hidden": True}),
+        ({"pattern": "leftPad", "path": "node_modules"}, "ignored: true with hidden: true", EVERYWHERE),
         ({"pattern": "deploying", "path": "scripts"}, "ignored: true", {"ignored": True}),
         ({"pattern": "word", "include": "*.log"}, "ignored: true", {"ignored": True}),
-        ({"pattern": "secret"}, "ignored: true with hidden: true", {"ignored": True, "hidden": True}),
+        ({"pattern": "secret"}, "ignored: true with hidden: true", EVERYWHERE),
         ({"pattern": "package", "path": "linked"}, "in linked/docs/condensation.go", {"follow": True}),
         ({"pattern": "embedded"}, "binary files are searched only when path", {"path": "text/blob.bin"}),
         ({"pattern": "naïve"}, 'encoding: "windows-1252"', {"encoding": "windows-1252"}),
@@ -332,7 +335,10 @@ def test_an_empty_glob_gives_near_names(ask, pattern, note):
 
 def test_glob_does_not_walk_a_built_checkout_unasked(tmp_path):
     write(tmp_path, {".git/HEAD": "ref: refs/heads/main\n", ".gitignore": "node_modules\n", "own.ts": ""})
-    write(tmp_path, {f"node_modules/{number}/index.ts": "" for number in range(120)} | {"node_modules/x/a.d": ""})
+    write(
+        tmp_path,
+        {f"node_modules/{number}/index.ts": "" for number in range(120)} | {"node_modules/x/a.d": ""},
+    )
     with Daemon(tmp_path), Client(tmp_path) as client:
         usual = client.tool("glob", {"pattern": "**/*.ts"})
         asked = client.tool("glob", {"pattern": "**/*.ts", "ignored": True})
