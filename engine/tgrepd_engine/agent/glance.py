@@ -7,7 +7,8 @@ from tgrepd_protocol.errors import TimedOut
 class Glance(Job):
     """Part of a larger job, which ends by that job's deadline, after `limit_ms`, or after so many `steps`.
 
-    A walk takes one step for each directory, so steps bound it whatever the machine's speed.
+    A walk takes a step for each directory, and a scan one for each file, so steps bound those whatever the
+    machine's speed.
     """
 
     def __init__(self, whole: Job, limit_ms: float | None = None, steps: int | None = None) -> None:

@@ -1,18 +1,19 @@
 """The `glob` tool: files by name, the project's own before ignored ones, and the newest first."""
 
 import os
-from contextlib import suppress
 
 from msgspec import UNSET
 from msgspec.structs import replace
 
 from tgrepd_engine.agent import present
 from tgrepd_engine.agent.glance import Glance
+from tgrepd_engine.agent.hints import LINKED_STEPS, link_out_of_the_workspace
 from tgrepd_engine.agent.names import Files, list_files, near_names
 from tgrepd_engine.agent.page import Page
 from tgrepd_engine.agent.places import places
 from tgrepd_engine.agent.reply import Reply
 from tgrepd_engine.agent.target import Target
+from tgrepd_engine.runtime import costs
 from tgrepd_engine.runtime.job import Job
 from tgrepd_engine.workspace.snapshot import Snapshot
 from tgrepd_protocol.errors import OutsideRoot, TimedOut
@@ -21,10 +22,13 @@ from tgrepd_protocol.tools import GlobArguments, GlobValue, Spill, ToolParams, T
 
 # Unless they are asked for, ignored files are listed only if that takes a walk of no more directories.
 FEW_DIRECTORIES = 24
-LINKED_DIRECTORIES = 400
+# Besides those, a scope takes a step for each of its rules.
+STEPS_OF_A_SCOPE = 12
 
 
 def glob(arguments: GlobArguments, call: ToolParams, snapshot: Snapshot, job: Job) -> ToolResult:
+    # A look into ignored directories is likely, and a quick job would be made to start again by it.
+    job.spend(costs.UNBOUNDED)
     budget = call.budget
     paths, include, exclude = map(listed, (arguments.path, arguments.pattern, arguments.exclude))
     target = Target(paths, call, snapshot, include, exclude)
@@ -69,7 +73,7 @@ def _ignored(
         return [], [] if own.paths else ["Ignored files were left out; ignored: true lists them."]
     # Without an index the whole tree has been walked already, so the steps would be spent on that.
     if arguments.ignored is UNSET and own.paths and not target.call.for_program and own.source != "scan":
-        job = Glance(job, steps=FEW_DIRECTORIES + 12 * len(target.scopes(options)))
+        job = Glance(job, steps=FEW_DIRECTORIES + STEPS_OF_A_SCOPE * len(target.scopes(options)))
     try:
         every = list_files(replace(options, no_ignore=True), target, job)
     except TimedOut:
@@ -77,10 +81,8 @@ def _ignored(
             raise
         return [], ["Ignored directories were left out; ignored: true lists their files too."]
     own.errors.extend(every.errors)
-    known = set(own.paths) if len(every.paths) != len(own.paths) else None
-    return _by_time(
-        [path for path in every.paths if path not in known], target
-    ) if known is not None else [], []
+    known = set(own.paths)
+    return _by_time([path for path in every.paths if path not in known], target), []
 
 
 def _by_time(paths: list[str], target: Target) -> list[str]:
@@ -96,12 +98,16 @@ def _by_time(paths: list[str], target: Target) -> list[str]:
 
 
 def _why_empty(options: Scope, target: Target, job: Job) -> list[str]:
-    notes = []
+    notes = [f"There is no directory {path}." for path in target.missing_directories[:1]]
     if near := near_names(target.include, target, job):
         notes.append(f"Near names: {near}.")
-    with suppress(TimedOut, OutsideRoot):
-        linked = list_files(replace(options, follow=True), target, Glance(job, steps=LINKED_DIRECTORIES))
-        if linked.paths:
-            where = f"{present.counted(len(linked.paths), 'file')}, such as {target.show(linked.paths[0])}"
-            notes.append(f"Symbolic links were left out; follow: true finds {where}.")
+    try:
+        linked = list_files(replace(options, follow=True), target, Glance(job, steps=LINKED_STEPS)).paths
+    except OutsideRoot:
+        return [*notes, f"Hint: {link_out_of_the_workspace(target)}."]
+    except TimedOut:
+        return notes
+    if linked:
+        where = f"{present.counted(len(linked), 'file')}, such as {target.show(linked[0])}"
+        notes.append(f"Symbolic links were left out; follow: true finds {where}.")
     return notes

@@ -19,8 +19,8 @@ from tgrepd_protocol.search import SearchParams
 
 MOST_FILES_NAMED = 3
 ROWS = 20
-# How many directories one hint may walk that the index does not cover.
-DIRECTORIES = 400
+# How far a hint goes where there is no index, in the steps of a `Glance`.
+IGNORED_STEPS, LINKED_STEPS = 250, 120
 # The index holds nothing past a file's first NUL, so a binary file has to be read.
 LARGEST_BINARY_FILE = 1 << 20
 BINARY_SHARE_OF_TIME = 0.1
@@ -37,6 +37,11 @@ def hidden_note(found: Found, with_hidden: Found | None) -> list[str]:
     return [f"Hidden files were left out; hidden: true adds {matches} in {_some(hidden, found.target)}."]
 
 
+def link_out_of_the_workspace(target: Target) -> str:
+    advice = "" if target.call.confined else "; follow: true follows it"
+    return f"a symbolic link that leads out of the workspace was not followed{advice}"
+
+
 def _some(files: list[str], target: Target) -> str:
     named = ", ".join(map(target.show, files[:MOST_FILES_NAMED]))
     others = len(files) - MOST_FILES_NAMED
@@ -49,13 +54,18 @@ class Hints:
     def __init__(self, target: Target, job: Job) -> None:
         self._target, self._budget_ms = target, target.call.budget.hint_ms
         self._job = Glance(job, self._budget_ms)
+        self._met_a_link_out = False
 
-    def search(self, params: SearchParams, directories: int | None = None, share: float = 1) -> Found | None:
+    def search(self, params: SearchParams, steps: int | None = None, share: float = 1) -> Found | None:
         """What a search finds in the time that is left. None if it cannot be made."""
-        job = Glance(self._job, self._budget_ms * share, directories)
-        with suppress(InvalidInput, OutsideRoot, TimedOut):
+        job = Glance(self._job, self._budget_ms * share, steps)
+        try:
             job.check()
             return Found(params, self._target, job, rows=ROWS, partial=True)
+        except OutsideRoot:
+            self._met_a_link_out = True
+        except (InvalidInput, TimedOut):
+            pass
         return None
 
     def why_empty(self, params: SearchParams) -> list[str]:
@@ -72,13 +82,12 @@ class Hints:
                 yield f"{advice} {where}"
         yield from self._other_encodings(params)
         everywhere = replace(params, no_ignore=True, hidden=True)
-        ignored = None if params.no_ignore else self.search(everywhere, DIRECTORIES, 0.5)
+        ignored = None if params.no_ignore else self.search(everywhere, IGNORED_STEPS, 0.5)
         if ignored and (where := self._where(ignored)):
             hidden = not params.hidden and any(map(target.may_be_hidden, ignored.counts))
             yield f"ignored files were left out; ignored: true{' with hidden: true' * hidden} {where}"
-        if not params.follow and (
-            where := self._where(self.search(replace(params, follow=True), DIRECTORIES, 0.3))
-        ):
+        linked = None if params.follow else self.search(replace(params, follow=True), LINKED_STEPS, 0.3)
+        if where := self._where(linked):
             yield f"symbolic links are followed only when path names them; follow: true {where}"
         yield from self._binary_files(params)
         if (target.include or target.exclude or params.types) and not selects_a_file(
@@ -86,6 +95,8 @@ class Hints:
         ):
             near = near_names(target.include, target, self._job)
             yield f"{_filters(target, params)} selected no file" + (f"; near names: {near}" if near else "")
+        if self._met_a_link_out:
+            yield link_out_of_the_workspace(target)
         if ignored and not ignored.is_complete:
             yield "ignored files were left out, and are too many to check; ignored: true searches them"
 

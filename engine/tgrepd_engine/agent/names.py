@@ -4,6 +4,7 @@ import os
 import re
 import unicodedata
 from binascii import a2b_base64
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from difflib import get_close_matches
 from typing import NamedTuple
@@ -16,7 +17,8 @@ from tgrepd_engine.runtime.job import Job
 from tgrepd_protocol.errors import TimedOut
 from tgrepd_protocol.search import FileError, Origin, Scope
 
-MOST_NEAR_NAMES = 8
+MOST_NEAR_NAMES = 6
+MOST_GLOBS_TRIED = 3
 # Comparing two names letter by letter is slow, so only so many that look promising are.
 MOST_COMPARED = 300
 
@@ -50,11 +52,14 @@ def near_names(globs: list[str], target: Target, job: Job) -> str:
     """The target's own files whose names are like the ends of these globs, whatever their directory."""
     with suppress(TimedOut):
         if globs:
-            files = list_files(Scope(hidden=True), target.without_globs(), job).paths
-            for glob in globs[:3]:
-                if near := _near(glob, files, job):
+            target = target.without_globs()
+            files = list_files(Scope(hidden=True), target, job).paths
+            paths = _folded("/" + "\0/".join(files)).split("\0") if files else []
+            for glob in globs[:MOST_GLOBS_TRIED]:
+                for near in filter(None, _near(glob, paths)):
                     more = f" and {len(near) - MOST_NEAR_NAMES} more" if len(near) > MOST_NEAR_NAMES else ""
-                    return ", ".join(map(target.without_globs().show, near[:MOST_NEAR_NAMES])) + more
+                    return ", ".join(target.show(files[at]) for at in near[:MOST_NEAR_NAMES]) + more
+                job.check()
     return ""
 
 
@@ -64,40 +69,37 @@ def _folded(text: str) -> str:
     return text.lower().replace("_", "").replace("-", "").replace(" ", "")
 
 
-def _near(glob: str, files: list[str], job: Job) -> list[str]:
-    """Each way of matching is looser than the one before, and the first that finds anything answers."""
-    folded = _folded("\0".join(files)).split("\0")
+def _near(glob: str, paths: list[str]) -> Iterator[list[int]]:
+    """Positions among folded paths, by ever looser ways of matching."""
     # What a regular expression sent for a glob has in it counts for nothing.
-    names = [re.sub(r"[\\^$]", "", name) for name in _folded(glob).replace(".*\\", "*").split("/")]
-    names = [name for name in names if name.strip("*.")]
-    if not names or not files:
-        return []
-    words = [word for word in re.split(r"[*?]|\[.*?\]|\{.*?\}", names[-1]) if word]
-    directory = names[-2].strip("*") if len(names) > 1 else ""
-    stem = max((word.rpartition(".")[0] or word for word in words), key=len, default="")
-    if "".join(words).startswith(".") and directory:
-        # Only an extension was asked for, so it is the directory that was guessed.
-        return [
-            file
-            for file, path in zip(files, folded, strict=True)
-            if f"{directory}/" in path and path.endswith(words[-1])
-        ]
-    ends = [path[path.rfind("/") + 1 :] for path in folded]
-    for wanted in (words, [stem]):
-        job.check()
-        near = [at for at, name in enumerate(ends) if stem in name and all(word in name for word in wanted)]
-        if near and stem:
-            near.sort(key=lambda at: (directory not in folded[at], len(ends[at])))
-            return [files[at] for at in near]
-    if inside := [
-        file for file, path in zip(files, folded, strict=True) if stem and f"/{stem}/" in f"/{path}"
-    ]:
-        return inside
-    name = "".join(words)
-    alike = dict.fromkeys(
-        end
-        for end in ends
-        if abs(len(end) - len(name)) < 5 and (end[:3] == name[:3] or end[-7:] == name[-7:])
-    )
-    close = get_close_matches(name, list(alike)[:MOST_COMPARED], MOST_NEAR_NAMES, 0.8)
-    return [file for match in close for file, end in zip(files, ends, strict=True) if end == match]
+    parts = [re.sub(r"[\\^$]", "", part) for part in _folded(glob).replace(".*\\", "*").split("/")]
+    *directories, last = [part for part in parts if part.strip("*.")] or [""]
+    words = list(filter(None, re.split(r"[*?]|\[.*?\]|\{.*?\}", last)))
+    if not words:
+        return
+    directory = directories[-1].strip("*") if directories else ""
+    if last.startswith("*.") and len(words) == 1:
+        # Only an extension was asked for, so it was that or the directory that was guessed.
+        beneath = [at for at, path in enumerate(paths) if f"/{directory}/" in path]
+        yield [at for at in beneath if paths[at].endswith(words[0])] or beneath
+        if directory:
+            return
+    stem = max((word.rpartition(".")[0] or word for word in words), key=len)
+    holding = {at: path.rpartition("/")[2] for at, path in enumerate(paths) if stem in path}
+
+    def best_first(wanted: Callable[[str], bool]) -> list[int]:
+        near = [at for at, name in holding.items() if wanted(name)]
+        return sorted(near, key=lambda at: (directory not in paths[at], len(holding[at])))
+
+    start = "" if last.startswith("*") or last == stem else words[0]
+    yield best_first(lambda name: name.startswith(start) and all(word in name for word in words))
+    yield best_first(lambda name: name.startswith(stem))
+    yield [at for at in holding if f"/{stem}" in paths[at]]
+    whole = "".join(words)
+    head, tail = "/" + whole[:3], whole[-7:]
+    alike = {
+        at: path.rpartition("/")[2] for at, path in enumerate(paths) if head in path or path.endswith(tail)
+    }
+    names = [name for name in dict.fromkeys(alike.values()) if abs(len(name) - len(whole)) < 4]
+    close = get_close_matches(whole, names[:MOST_COMPARED], MOST_NEAR_NAMES, 0.85)
+    yield [at for match in close for at, name in alike.items() if name == match]

@@ -66,6 +66,8 @@ class Target:
         if max(len(paths), 1) * (len(self.include) + len(self.exclude) + 1) > MOST_PATHS_TIMES_GLOBS:
             raise InvalidInput(f"paths times globs come to more than {MOST_PATHS_TIMES_GLOBS}; send fewer")
         self._missing: list[str] = []
+        # Those that a glob starts with.
+        self.missing_directories: list[str] = []
         # The rules that narrow each start. One that opens a hidden or ignored directory is kept apart,
         # under its own key, so that it does not open that directory to the others.
         self._narrowed: dict[tuple[Start, str], list[str]] = {}
@@ -188,6 +190,9 @@ class Target:
             self._add_rule(
                 deeper, name if is_name else rest if name != rest else _anchored(deeper.path, rest)
             )
+
+        elif not from_cwd:
+            self.missing_directories.append(deeper.shown)
 
     def _add_rule(self, start: Start, rule: str) -> None:
         apart = rule if _opened_directories(rule, start.path) or _has_any_hidden_name(rule) else ""

@@ -323,6 +323,9 @@ def test_glob_lists_the_projects_files_newest_first_and_then_ignored_ones(ask):
         ("condensaton.go", "Near names: go/condensation.go."),
         ("lib/h.ts", "Near names: pkg/api/src/h.ts."),
         ("workflows/*.yml", "Near names: .github/workflows/ci.yml."),
+        (".github/workflows/*.yaml", "Near names: .github/workflows/ci.yml."),
+        ("*workflow*", "Near names: .github/workflows/ci.yml."),
+        ("absent/*.rs", "There is no directory absent/."),
         (".go", "Near names: go/condensation.go."),
         ("linked/**/*.go", "follow: true finds 1 file, such as linked/docs/condensation.go."),
     ],
@@ -354,6 +357,14 @@ def test_a_glob_cannot_leave_the_workspace(tmp_path, glob):
     (tmp_path / "root/door").symlink_to(tmp_path)
     for name, arguments in [("glob", {"pattern": glob}), ("grep", {"pattern": "word", "include": glob})]:
         assert call(tmp_path / "root", name, arguments).outcome == "denied"
+
+
+def test_an_empty_answer_says_that_a_link_out_of_the_workspace_was_not_followed(tmp_path):
+    write(tmp_path, {"root/own": "", "outside/a.txt": "word\n"})
+    (tmp_path / "root/door").symlink_to(tmp_path / "outside")
+    for name, pattern in [("glob", "*.txt"), ("grep", "word")]:
+        assert notes(call(tmp_path / "root", name, {"pattern": pattern})).endswith("was not followed.")
+        assert "door/a.txt" in call(tmp_path / "root", name, {"pattern": pattern}, confined=False).text
 
 
 def test_a_glob_or_a_hint_cannot_reach_a_denied_file(root):
