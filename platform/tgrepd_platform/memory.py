@@ -40,7 +40,7 @@ def address(data: Array | bytes) -> int:
     return pointer
 
 
-def _map(size: int, protection: int, flags: int, descriptor: int = -1) -> Array:
+def map_pages(size: int, protection: int, flags: int, descriptor: int = -1) -> Array:
     # Python's own mmap would keep a descriptor open for each mapped file.
     start = _libc.mmap(None, size, protection, flags, descriptor, 0)
     if start == -1:
@@ -54,7 +54,7 @@ def allocate(size: int, *, huge: bool = False) -> Array:
     """Zeroed bytes that cost nothing until touched. `huge` pages suit memory that will all be used."""
     # The system aligns a mapping to huge pages only if its size is a multiple of theirs.
     rounded = -(-max(size, 1) // HUGE_PAGE) * HUGE_PAGE
-    data = _map(rounded, _WRITABLE, _UNSHARED)
+    data = map_pages(rounded, _WRITABLE, _UNSHARED)
     if hasattr(mmap, "MADV_HUGEPAGE"):
         whole = size // HUGE_PAGE * HUGE_PAGE if huge else 0
         _libc.madvise(address(data), whole, mmap.MADV_HUGEPAGE)
@@ -98,7 +98,7 @@ def spill(data: Array, directory: bytes) -> Array:
         file.write(data.data)
         file.flush()
         return (
-            _map(data.nbytes, mmap.PROT_READ, mmap.MAP_SHARED, file.fileno())
+            map_pages(data.nbytes, mmap.PROT_READ, mmap.MAP_SHARED, file.fileno())
             .view(data.dtype)
             .reshape(data.shape)
         )

@@ -50,7 +50,7 @@ def test_a_new_or_empty_directory_serves_and_serves_again(needles, daemons, exis
     if existing:
         os.makedirs(needles / existing)
     daemons.start(needles, "--index-path", "state").stop()
-    assert list((needles / "state").glob("*.segment"))
+    assert list((needles / "state").glob("index/*.segment"))
     daemon = daemons.start(needles, "--index-path", "state")
     assert rows(daemon.call("search", pattern="needle")) == NEEDLES
     daemon.kill()

@@ -3,6 +3,9 @@
 import os
 import time
 
+import structlog
+from structlog.testing import LogCapture
+
 from tgrepd_engine.output import pages
 from tgrepd_engine.runtime.job import Job
 from tgrepd_engine.workspace.snapshot import Snapshot
@@ -19,13 +22,18 @@ class Indexed:
         for name in files:
             self.write(name, files[name])
         self.watched = []
+        self.log = LogCapture()
         self.workspace = Workspace(
             os.fsencode(root),
             os.fsencode(self.state),
             IndexSettings(**settings),
             lambda *each: self.watched.append(each),
+            structlog.wrap_logger(None, [self.log]),
         )
         self.workspace.open(Job())
+
+    def stored(self, kind="segment"):
+        return sorted(self.state.glob(f"index/*.{kind}"))
 
     def write(self, name, content):
         path = self.root / name

@@ -3,6 +3,7 @@
 import string
 from contextlib import suppress
 
+from tgrepd_engine.index.index import NO_INDEX
 from tgrepd_engine.kernels.scratch import Scratch
 from tgrepd_engine.output import pages
 from tgrepd_engine.output.writer import Outlet
@@ -11,7 +12,6 @@ from tgrepd_engine.runtime.job import Job, NotQuick
 from tgrepd_engine.search.query import compile_query
 from tgrepd_engine.search.sifter import Batch
 from tgrepd_engine.workspace.snapshot import Snapshot
-from tgrepd_engine.workspace.table import NO_INDEX
 from tgrepd_protocol.errors import TgrepdError
 from tgrepd_protocol.search import SearchParams, parse_params
 

@@ -1,145 +1,173 @@
-"""A segment: the blocks, signatures and cached text of one batch of files. It never changes."""
+"""A segment: the blocks and signatures of a batch of documents. It never changes."""
 
-import ctypes
 import os
-import time
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from tgrepd_engine.kernels import layout as shared_layout
-from tgrepd_engine.kernels.files.names import Names
+from tgrepd_engine.index.identity import ID, short_hash
 from tgrepd_engine.kernels.index import layout
-from tgrepd_engine.kernels.index.calls import index_files, pack_segment
-from tgrepd_engine.kernels.scratch import Scratch
-from tgrepd_engine.text.reader import transcode
-from tgrepd_platform.memory import Array, address, allocate, release_after
+from tgrepd_platform.memory import Array, address, allocate
+from tgrepd_platform.shared_files import SharedFile
 
 BLOCK, DOCUMENT = np.dtype(layout.Block), np.dtype(layout.Document)
+_DOCUMENT_ID = np.dtype({"names": ["id"], "formats": [ID], "itemsize": DOCUMENT.itemsize})
 SIGNATURE_BYTES = layout.ROWS // 8
-USUAL_BLOCK = 3840
+# A full segment has about so many blocks.
+SEGMENT_BLOCKS = 8192
+# Signatures are copied a band of rows at a time, in about so much memory.
+BAND_BYTES = 1 << 20
+
+
+def ids_of(documents: Array) -> Array:
+    """A view of their content ids."""
+    return documents.view(_DOCUMENT_ID)["id"]
+
+
+def allocate_signatures(words: int) -> Array:
+    return allocate(layout.ROWS * words * 8, huge=True).view(np.uint64).reshape(layout.ROWS, words)
+
+
+def row_bands(bytes_a_row: int) -> Iterator[slice]:
+    step = max(1, BAND_BYTES // bytes_a_row)
+    return (slice(row, row + step) for row in range(0, layout.ROWS, step))
+
+
+class Draft(NamedTuple):
+    """A segment to be. Its signatures are the `parts` side by side.
+
+    Of two segments that hold a document, every daemon prefers the one of lower `rank`.
+    """
+
+    parts: list[Array]
+    blocks: Array
+    documents: Array
+    rank: int
+
+    @property
+    def name(self) -> bytes:
+        """Daemons that index the same contents make the same segment, and so keep one between them."""
+        return short_hash(ids_of(self.documents).tobytes())
+
+    @property
+    def words(self) -> int:
+        return sum(part.shape[1] for part in self.parts)
+
+    def bands(self) -> Iterator[Array]:
+        if len(self.parts) == 1:
+            yield self.parts[0]
+        else:
+            for rows in row_bands(8 * self.words):
+                yield np.concatenate([part[rows] for part in self.parts], axis=1)
+
+    def in_memory(self) -> "Segment":
+        signatures = self.parts[0]
+        if len(self.parts) > 1:
+            signatures = np.concatenate(self.parts, axis=1, out=allocate_signatures(self.words))
+        return Segment(self.name, self.rank, signatures, self.blocks, self.documents)
+
+
+class Backing(NamedTuple):
+    """The file that a segment's signatures are mapped from, as it was before they were checked."""
+
+    file: SharedFile
+    size: int
+    time: int
 
 
 @dataclass(eq=False)
 class Segment:
-    """See `layout.Segment`. `packed` is None until the cache has been filled."""
+    """See `layout.Segment`. The kernels trust its blocks and documents, so those are never mapped."""
 
+    name: bytes
+    rank: int
     signatures: Array
     blocks: Array
     documents: Array
-    packed_starts: Array
-    # How many blocks each row of the signatures marks.
-    row_weights: Array = field(default_factory=lambda: np.zeros(layout.ROWS, np.int32))
-    packed: Array | None = None
-    # The signatures are in a file, and count for nothing against the memory cap.
-    spilled: bool = False
-    # Later segments have larger numbers.
-    number: int = field(default_factory=time.time_ns)
+    backing: Backing | None = None
 
     @property
-    def cache_bytes(self) -> int:
-        return int(self.packed_starts[-1])
+    def private_bytes(self) -> int:
+        return self.blocks.nbytes + self.documents.nbytes + (0 if self.backing else self.signatures.nbytes)
 
     @property
-    def index_bytes(self) -> int:
-        tables = self.blocks.nbytes + self.documents.nbytes + self.packed_starts.nbytes
-        return tables + (0 if self.spilled else self.signatures.nbytes)
+    def mapped_bytes(self) -> int:
+        return self.signatures.nbytes if self.backing else 0
 
-    def weigh_rows(self) -> None:
-        self.row_weights = np.bitwise_count(self.signatures.view(np.uint64)).sum(axis=1, dtype=np.int32)
+    @property
+    def weights(self) -> Array:
+        """Each document's share of the segment, in blocks."""
+        return np.asarray(np.maximum(self.documents["block_count"], 1))
 
-    def record(self, positions: int = 0, lowest: int = 0, highest: int = 0) -> layout.Segment:
-        return layout.Segment(
-            address(self.signatures),
-            self.signatures.shape[1],
-            len(self.blocks),
-            address(self.blocks),
-            address(self.documents),
-            0 if self.packed is None else address(self.packed),
-            address(self.packed_starts),
-            positions,
-            lowest,
-            highest,
+    @cached_property
+    def row_weights(self) -> Array:
+        """How many blocks have each row."""
+        words = self.signatures.shape[1]
+        counts = [np.bitwise_count(self.signatures[rows]).sum(1, np.int32) for rows in row_bands(words)]
+        return np.asarray(64 * words - np.concatenate(counts))
+
+    def find(self, ids: Array) -> Array:
+        """Each content's document, or -1."""
+        own = ids_of(self.documents).copy()
+        nearest = self._id_order[np.minimum(own.searchsorted(ids, sorter=self._id_order), len(own) - 1)]
+        return np.where(own[nearest] == ids, nearest, -1)
+
+    @cached_property
+    def _id_order(self) -> Array:
+        return ids_of(self.documents).argsort().astype(np.int32)
+
+    def is_damaged(self) -> bool:
+        if not self.backing:
+            return False
+        now = os.fstat(self.backing.file.descriptor)
+        return (now.st_size, now.st_mtime_ns) != (self.backing.size, self.backing.time)
+
+    def is_stored(self) -> bool:
+        return self.backing is not None and os.fstat(self.backing.file.descriptor).st_nlink > 0
+
+    def draft(self) -> Draft:
+        return Draft([self.signatures], self.blocks, self.documents, self.rank)
+
+    def record(self) -> layout.Segment:
+        record = layout.Segment(
+            signatures=address(self.signatures),
+            words=self.signatures.shape[1],
+            block_count=len(self.blocks),
+            blocks=address(self.blocks),
+            documents=address(self.documents),
+            descriptor=-1,
         )
+        if self.backing:
+            file, record.file_size, record.file_time = self.backing
+            record.descriptor = file.descriptor
+        return record
 
 
-def usual_blocks(sizes: Array) -> Array:
-    """About how many blocks source files of these sizes are cut into."""
-    return np.asarray(np.maximum(1, (sizes + USUAL_BLOCK // 2) // USUAL_BLOCK))
+def place_blocks(blocks: Array, documents: Array) -> None:
+    """Tell each document which blocks name it."""
+    documents["block_count"] = counts = np.bincount(blocks["document"], minlength=len(documents))
+    documents["first_block"] = counts.cumsum() - counts
 
 
-def most_blocks(sizes: Array) -> Array:
-    """There is room here for UTF-16, which can grow by half."""
-    return np.asarray(sizes * 3 // (2 * layout.BLOCK_STEP) + 1)
-
-
-def allocate_signatures(words: int) -> Array:
-    return allocate(layout.ROWS * words * 8, huge=True).view(np.int64).reshape(layout.ROWS, words)
-
-
-def build_segment(names: Names, block_room: int, largest_cached: int, cache_room: int) -> Segment:
-    """Read and index files, one document each. A document's flags tell if that failed."""
-    words = -(-block_room // 64)
-    packed = allocate(cache_room, huge=True)
-    blocks, packed_starts = np.empty(64 * words, BLOCK), np.zeros(64 * words + 1, np.int64)
-    segment = Segment(
-        allocate_signatures(words), blocks, np.zeros(len(names), DOCUMENT), packed_starts, packed=packed
+def merged(sources: list[tuple[Segment, Array]]) -> Draft:
+    """Copy the documents that each segment's mask admits. No text is read again."""
+    chosen = [np.flatnonzero(mask[segment.blocks["document"]]) for segment, mask in sources]
+    documents = np.concatenate([segment.documents[mask] for segment, mask in sources])
+    blocks = np.concatenate(
+        [segment.blocks[some] for (segment, _), some in zip(sources, chosen, strict=True)]
     )
-    seen, hashes = np.zeros(layout.ROWS, np.uint8), np.empty(4096, np.uint16)
-    with Scratch.borrow() as scratch:
-        build = layout.Build(
-            names=names.record,
-            segment=segment.record(),
-            now=time.time_ns(),
-            largest_packed=largest_cached,
-            packed_room=cache_room,
-            scratch=scratch.address,
-            seen=address(seen),
-            hashes=address(hashes),
-        )
-        build.segment.block_count = done = 0
-        while (done := index_files(build, done, len(names))) < len(names):
-            build.transcoded = _transcode_into(
-                scratch, names.base + names[done], segment.documents[done]["size"]
-            )
-    count = build.segment.block_count
-    columns = segment.signatures.reshape(words, layout.ROWS)[: max(1, -(-count // 64))]
-    segment.signatures = allocate_signatures(len(columns))
-    segment.signatures[:] = columns.T
-    segment.weigh_rows()
-    segment.blocks, segment.packed_starts = blocks[:count].copy(), packed_starts[: count + 1].copy()
-    segment.packed = release_after(packed, segment.cache_bytes)
-    return segment
-
-
-def with_cache(
-    segment: Segment, positions: Array, names: Names, largest_cached: int, cache_room: int
-) -> Segment:
-    """Read the text of a loaded segment's files. `positions` says where each document is in `names`."""
-    packed = allocate(cache_room, huge=True)
-    filled = replace(segment, packed=packed, packed_starts=np.zeros_like(segment.packed_starts))
-    source, target = segment.record(address(positions)), filled.record()
-    with Scratch.borrow() as scratch:
-        pack_segment(
-            source,
-            target,
-            names.record,
-            largest_cached,
-            cache_room,
-            scratch.record,
-        )
-    filled.packed = release_after(packed, filled.cache_bytes)
-    return filled
-
-
-def _transcode_into(scratch: Scratch, path: bytes, size: int) -> int:
-    """The length of a UTF-16 file's text, once in the scratch; -1 if it is too long or cannot be read."""
-    if size > shared_layout.TEXT_BYTES // 2:
-        return -1
-    try:
-        with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
-            text = transcode(file.read(size) or b"")
-    except OSError:
-        return -1
-    ctypes.memmove(scratch.record.text, text, len(text))
-    return len(text)
+    blocks["document"] = np.repeat(np.arange(len(documents)), documents["block_count"])
+    place_blocks(blocks, documents)
+    signatures = allocate_signatures(max(1, -(-len(blocks) // 64)))
+    for rows in row_bands(64 * signatures.shape[1]):
+        band = signatures[rows].view(np.uint8)
+        bits, done = np.ones((len(band), 8 * band.shape[1]), np.uint8), 0
+        for (segment, _), some in zip(sources, chosen, strict=True):
+            held = segment.signatures[rows].view(np.uint8).take(some >> 3, axis=1)
+            bits[:, done : done + len(some)] = held & (1 << (some & 7)).astype(np.uint8)
+            done += len(some)
+        band[:] = np.packbits(bits, axis=1, bitorder="little")
+    return Draft([signatures], blocks, documents, min(segment.rank for segment, _ in sources) - 1)

@@ -17,4 +17,5 @@ class Scratch(Structure):
     text: Address = 0
     path: Address = 0
     descriptor: int = 0
+    file_size: int = 0
     largest_use: int = 0

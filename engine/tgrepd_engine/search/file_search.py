@@ -12,11 +12,11 @@ from tgrepd_engine.pattern.engines.matcher import Matcher
 from tgrepd_engine.runtime.job import Job
 from tgrepd_engine.search.multiline import MultilineScan
 from tgrepd_engine.search.recording import Recording
+from tgrepd_engine.text.kinds import FIRST_READ, MARK_SIZE
 from tgrepd_engine.text.lines import Span, each_line
-from tgrepd_engine.text.reader import MARK_SIZE, TextReader
+from tgrepd_engine.text.reader import TextReader
 from tgrepd_protocol.search import SearchParams
 
-BUFFER_SIZE = 64 * 1024
 BUFFER_GROWTH = 3
 WHOLE_FILE_PIECE = 1024 * 1024
 # A buffer that has grown around a long line can hold millions of short ones.
@@ -57,7 +57,7 @@ class FileSearch:
 
     def by_line(self, reader: TextReader) -> int:
         """Returns the number of bytes searched."""
-        capacity = BUFFER_SIZE
+        capacity = FIRST_READ
         searched = 0  # The whole lines of `text` end here, and have been searched.
         while True:
             self.job.check()
@@ -106,7 +106,7 @@ class FileSearch:
         self.text = b"".join(pieces)
         pieces.clear()
         size = len(self.text)
-        if not self._survives_nul(0, BUFFER_SIZE):
+        if not self._survives_nul(0, FIRST_READ):
             return 0
         scan = MultilineScan(self.text, self.matcher, self.job, self.matches_left, self.terminator)
         for start, end in scan.unmatched() if self.params.invert_match else scan.matching():
@@ -128,7 +128,7 @@ class FileSearch:
     def _meet_nul(self, piece: bytes, offset: int) -> bytes:
         """Report the first NUL of a piece that was read at `offset`, and give the piece as it is searched."""
         offset += piece.index(0)
-        if self.recording.nul_offset is None and (offset < BUFFER_SIZE or not self.nul_by_line):
+        if self.recording.nul_offset is None and (offset < FIRST_READ or not self.nul_by_line):
             self.recording.nul_offset = offset
         return piece if self.nul_by_line else piece.replace(b"\0", b"\n")
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from ctypes import addressof, sizeof, string_at
 from typing import NamedTuple
 
+from tgrepd_engine.index.index import NO_INDEX, Index
 from tgrepd_engine.kernels.boundary import address_of
 from tgrepd_engine.kernels.files.names import Names
 from tgrepd_engine.kernels.index import layout as index_layout
@@ -23,8 +24,9 @@ from tgrepd_engine.search.hits import FILE_BYTES, LINE_BYTES, Consumer, Hits
 from tgrepd_engine.search.narrowing import subset
 from tgrepd_engine.search.query import Query, compile_query
 from tgrepd_engine.search.searcher import Unsifted
+from tgrepd_engine.text.kinds import HAS_BOM, HAS_LATE_NUL, HAS_NUL
 from tgrepd_engine.workspace.snapshot import Listed, Request, with_slash
-from tgrepd_engine.workspace.table import NO_INDEX, FileSet, Index
+from tgrepd_engine.workspace.table import FileSet
 from tgrepd_platform.memory import address, allocate, release_after
 from tgrepd_protocol.search import SearchParams
 
@@ -229,9 +231,9 @@ class Sifter:
             job.files_read += count
             yield _whole_files(count), 0, count, 1
             return
-        beyond_index = index_layout.HAS_LATE_NUL if self._matcher.multiline else 0
+        beyond_index = HAS_LATE_NUL if self._matcher.multiline else 0
         if not target.terms.skips_binary:
-            beyond_index = index_layout.HAS_NUL | index_layout.HAS_BOM * (not target.terms.drops_mark)
+            beyond_index = HAS_NUL | HAS_BOM * (not target.terms.drops_mark)
         low, length = files.low, FIRST_STRETCH if self.consumer.wants().stops_early else UNLIMITED
         while low < files.high:
             selected = files.selected[low - files.low : low - files.low + length]

@@ -1,24 +1,14 @@
 """Turns a file's bytes into the text that is searched: byte-order marks and `-E`."""
 
-import codecs
 from collections.abc import Callable
 
 from tgrepd_engine.runtime.os_errors import describe
 from tgrepd_engine.text.decoding import NewDecoder, find_decoder, unicode_decoder
+from tgrepd_engine.text.kinds import IS_BIG_ENDIAN, IS_UTF16, MARK_SIZE, kind_by_mark
 
-UTF16_MARKS = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
-# ripgrep looks at this much for a mark, and decodes in pieces of the second size. Both show in its
-# answers, since a NUL byte hides the lines that arrive in the same read.
-MARK_SIZE = 3
+# ripgrep decodes in pieces of this size. That shows in its answers, as the size of its first read does,
+# since a NUL byte hides the lines that arrive in the same read.
 DECODED_PIECE = 8 * 1024
-
-
-def transcode(raw: bytes) -> bytes:
-    """A whole file as ripgrep sees it by default."""
-    codec = UTF16_MARKS.get(raw[:2])
-    if codec is None:
-        return raw.removeprefix(codecs.BOM_UTF8)
-    return raw[2:].decode(codec, "replace").removeprefix("\ufeff").encode()
 
 
 def keeps_ascii(label: str) -> bool:
@@ -55,12 +45,13 @@ class TextReader:
         self._source = source
         self._decoder = new_decoder() if new_decoder else None
         self._at_start = True
-        self.has_mark = use_mark and (head == codecs.BOM_UTF8 or head[:2] in UTF16_MARKS)
-        if self.has_mark and head == codecs.BOM_UTF8:
-            head = b""
-        elif self.has_mark:
-            self._decoder = unicode_decoder(UTF16_MARKS[head[:2]])
+        kind = kind_by_mark(int.from_bytes(head, "little")) if use_mark else 0
+        self.has_mark = bool(kind)
+        if kind & IS_UTF16:
+            self._decoder = unicode_decoder("utf-16-be" if kind & IS_BIG_ENDIAN else "utf-16-le")
             head = head[2:]
+        elif kind:
+            head = b""
         self._ready = self._decode(head) if head and self._decoder else head
 
     def read(self, size: int) -> bytes:

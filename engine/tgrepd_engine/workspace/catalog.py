@@ -11,12 +11,13 @@ import numpy as np
 
 from tgrepd_engine.files.globs import IGNORE, Rule
 from tgrepd_engine.files.ignore import Complaint
+from tgrepd_engine.index.index import Index
 from tgrepd_engine.kernels.files.calls import bisect_names
 from tgrepd_engine.kernels.files.layout import FILE, Columns
 from tgrepd_engine.kernels.files.names import Names
 from tgrepd_engine.runtime.lasting import lasting_property
 from tgrepd_engine.workspace.snapshot import path_order
-from tgrepd_engine.workspace.table import Index, Table
+from tgrepd_engine.workspace.table import Table
 from tgrepd_engine.workspace.witnesses import Witnesses
 from tgrepd_platform.memory import Array, address
 
@@ -25,6 +26,7 @@ EXCLUDED = IGNORE - 1
 
 COLUMNS = {
     "documents": np.int32,
+    "read_stamps": np.int64,
     "sizes": np.int64,
     "kinds": np.uint8,
     "verdicts": np.int8,
@@ -55,6 +57,8 @@ class Catalog:
     names: Names
     index: Index
     documents: Array
+    # The file's stamp when it was read for its document.
+    read_stamps: Array
     sizes: Array
     kinds: Array
     verdicts: Array
@@ -77,7 +81,7 @@ class Catalog:
     @lasting_property
     def table(self) -> Table:
         """Selections hold this and not the catalogue, which is thus freed as soon as it is replaced."""
-        return Table(self.names, self.documents, self.index, self.sizes)
+        return Table(self.names, self.documents, self.index, self.sizes, self.read_stamps)
 
     @lasting_property
     def columns(self) -> Columns:

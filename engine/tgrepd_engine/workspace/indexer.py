@@ -1,53 +1,46 @@
-"""Decides what to index, merge or cache next, within the memory cap, and files the results in a catalogue."""
+"""Gives a catalogue's pending files their documents."""
 
+import errno
+import os
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
-from tgrepd_engine.index.segment import (
-    SIGNATURE_BYTES,
-    Segment,
-    build_segment,
-    most_blocks,
-    usual_blocks,
-    with_cache,
-)
-from tgrepd_engine.kernels import layout as shared_layout
-from tgrepd_engine.kernels.files.names import Names
+from tgrepd_engine.index.index import PENDING, POSTPONED, UNINDEXABLE
+from tgrepd_engine.index.segment import SEGMENT_BLOCKS
+from tgrepd_engine.index.store import Store
 from tgrepd_engine.kernels.index import layout
+from tgrepd_engine.kernels.layout import TEXT_BYTES
+from tgrepd_engine.runtime.job import Job
 from tgrepd_engine.workspace.catalog import Catalog
-from tgrepd_engine.workspace.table import PENDING, UNINDEXABLE, Index
-from tgrepd_platform.memory import Array, spill
-
-SEGMENT_BLOCKS = 8192
-# Edits make small segments. When there are more than this many, the smaller half is merged.
-MOST_SMALL_SEGMENTS = 12
-# What the process needs beside the index: Python, libraries and searches in flight; then so much an entry.
-RESERVED_BYTES = 80 << 20
-ENTRY_BYTES = 250
-# How much of its size source text usually keeps under LZ4.
-PACKED_SHARE = 0.48
+from tgrepd_engine.workspace.contents import Indexed, index_files
+from tgrepd_engine.workspace.delays import Delays
+from tgrepd_platform.memory import Array
 
 # Applies a finished piece of work to whatever catalogue is current by then.
 Commit = Callable[[Catalog], Catalog]
+Task = Callable[[], Commit]
 
-
-class Budget(NamedTuple):
-    """Signatures come first, and the text cache has the rest. The smallest files gain most from it."""
-
-    cache_bytes: int
-    largest_cached: int
+# Source text is cut into blocks of about this size.
+USUAL_BLOCK = 3840
+# The file has been removed or replaced, which is no failure. The watcher will tell of it.
+GONE = errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.EINVAL
+NO_ROOM = "the index could not be written, and has no room in memory"
 
 
 class Indexer:
-    def __init__(self, max_memory: int, max_filesize: int | None, state: bytes | None) -> None:
-        self._max_memory, self._max_filesize, self._state = max_memory, max_filesize, state
-        self.budget = Budget(0, 0)
-        # No segment may take more than a share of the cap while it is built.
-        self._most_blocks = max(8 * SEGMENT_BLOCKS, max_memory // 8 // SIGNATURE_BYTES)
+    """`free_memory` says how much more a catalogue's index may take."""
+
+    def __init__(
+        self, store: Store, delays: Delays, max_filesize: int | None, free_memory: Callable[[Catalog], int]
+    ) -> None:
+        self._store, self._delays = store, delays
+        self._max_filesize, self._free_memory = max_filesize, free_memory
+        # How many times a file has got a document.
+        self.progress = 0
 
     def wanted(self, catalog: Catalog) -> Array:
         """Which entries belong in the index."""
@@ -56,154 +49,87 @@ class Indexer:
             searchable if self._max_filesize is None else searchable & (catalog.sizes <= self._max_filesize)
         )
 
-    def _signature_room(self, entries: int) -> int:
-        """All the free memory, unless signatures can go to a file."""
-        return self._free(entries) // (2 if self._state else 1)
+    def retrying(self, catalog: Catalog) -> Catalog:
+        """Make the postponed files pending, if their time has come."""
+        if time.monotonic() < self._delays.retry_at:
+            return catalog
+        self._delays.begin_retry()
+        documents = catalog.documents.copy()
+        documents[documents == POSTPONED] = PENDING
+        return replace(catalog, documents=documents)
 
-    def _budget_for(self, catalog: Catalog) -> Budget:
-        binary = catalog.index.flags[catalog.documents] & layout.HAS_NUL != 0
-        sizes = catalog.sizes[self.wanted(catalog) & ~binary]
-        # A file this large is hardly ever text, and must not push everything else out of the cache.
-        sizes = np.sort(sizes[sizes <= shared_layout.TEXT_BYTES])
-        needed = int(usual_blocks(sizes).sum()) * (SIGNATURE_BYTES + 40)
-        needed = min(needed, self._signature_room(len(catalog.names)))
-        held = sum(segment.index_bytes for segment in catalog.index.segments)
-        cache_bytes = max(0, self._free(len(catalog.names)) - max(needed, held))
-        fitting = int(sizes.cumsum().searchsorted(cache_bytes / PACKED_SHARE, "right"))
-        return Budget(cache_bytes, int(sizes[fitting]) if fitting < len(sizes) else shared_layout.TEXT_BYTES)
-
-    def work(self, catalog: Catalog, current: Callable[[], Catalog]) -> Iterator[Callable[[], Commit]]:
-        """Tasks that may run side by side: for pending and fragmented files, then for empty caches."""
+    def tasks(self, catalog: Catalog, job: Job) -> list[Task]:
+        """They may run side by side, and each makes at most one segment."""
         due = self.wanted(catalog) & (catalog.documents == PENDING)
-        due[_fragmented(catalog)] = True
-        positions = np.flatnonzero(due)
-        unfilled = [at for at, segment in enumerate(catalog.index.segments) if segment.packed is None]
-        if not len(positions) and not unfilled:
-            return
-        budget = self.budget = self._budget_for(catalog)
-        # Cache room promised to tasks that are not yet committed.
-        promised: dict[object, int] = {}
+        large = np.flatnonzero(due & (catalog.sizes > layout.PIECE_BYTES))
+        names = catalog.names
+        restless = large[[self._delays.keeps_changing(names.base, path) for path in names.at(large)]]
+        due[restless] = False
+        tasks: list[Task] = [partial(self._index, catalog, batch, job) for batch in _batches(catalog, due)]
+        if len(restless):
+            tasks.append(lambda: partial(_postpone, catalog, restless))
+        return tasks
 
-        def room(key: object, sizes: Array) -> int:
-            used = sum(segment.cache_bytes for segment in current().index.segments) + sum(promised.values())
-            text = int(sizes[sizes <= budget.largest_cached].sum())
-            promised[key] = max(0, min(budget.cache_bytes - used, text * 2 // 3 + min(2 * text, 1 << 20)))
-            return promised[key]
-
-        def settling(key: object, task: Callable[[], Commit]) -> Commit:
-            commit = task()
-
-            def settle(latest: Catalog) -> Catalog:
-                del promised[key]
-                return commit(latest)
-
-            return settle
-
-        for batch, blocks in self._batches(catalog, positions):
-            key = ("batch", int(batch[0]))
-            yield partial(
-                settling,
-                key,
-                partial(self._index, catalog, batch, blocks, budget, room(key, catalog.sizes[batch])),
-            )
-        for at in unfilled:
-            sizes = catalog.index.segments[at].documents["size"]
-            yield partial(settling, at, partial(_fill_cache, catalog, at, budget, room(at, sizes)))
-
-    def within_budget(self, segment: Segment, index: Index, entries: int) -> Segment | None:
-        """The segment, with its signatures moved to a file if memory is short. None if that fails too."""
-        segments = (*index.segments, segment)
-        signatures, cache = (
-            sum(each.index_bytes for each in segments),
-            sum(each.cache_bytes for each in segments),
-        )
-        if signatures <= self._signature_room(entries) and signatures + cache <= self._free(entries):
-            return segment
+    def _index(self, picked: Catalog, batch: Array, job: Job) -> Commit:
         try:
-            return (
-                replace(segment, signatures=spill(segment.signatures, self._state), spilled=True)
-                if self._state
-                else None
-            )
-        except OSError:
-            return None
+            indexed = index_files(picked.names.some(batch), self._store, picked.index.extents, job)
+        except OSError as error:
+            return partial(self._give_up, picked, batch, error.strerror or NO_ROOM)
+        return partial(self._commit, picked, batch, indexed)
 
-    def _free(self, entries: int) -> int:
-        return max(0, self._max_memory - RESERVED_BYTES - ENTRY_BYTES * entries)
+    def _give_up(self, picked: Catalog, batch: Array, reason: str, catalog: Catalog) -> Catalog:
+        self._delays.failed(picked.names.at(batch), reason)
+        return _postpone(picked, batch, catalog)
 
-    def _batches(self, catalog: Catalog, positions: Array) -> Iterator[tuple[Array, int]]:
-        ends = usual_blocks(catalog.sizes[positions]).cumsum()
-        first = done = 0
-        while first < len(positions):
-            stop = max(first + 1, int(ends.searchsorted(done + SEGMENT_BLOCKS, "right")))
-            batch = positions[first:stop]
-            yield batch, min(int(most_blocks(catalog.sizes[batch]).sum()), self._most_blocks)
-            first, done = stop, int(ends[stop - 1])
+    def _commit(self, picked: Catalog, batch: Array, indexed: Indexed, catalog: Catalog) -> Catalog:
+        pieces, ids, segments, built = indexed
+        if built and not built.backing and built.private_bytes > self._free_memory(catalog):
+            return self._give_up(picked, batch, NO_ROOM, catalog)
+        index, outcomes = catalog.index.add(segments), pieces["outcome"]
+        found = np.where(outcomes == layout.LAST, index.find(ids, segments), PENDING)
+        found[outcomes == layout.LINE_TOO_LONG] = UNINDEXABLE
+        found[outcomes < 0] = POSTPONED
+        self._note_outcomes(picked, batch, pieces)
+        positions, unchanged = _still_picked(picked, batch, catalog)
+        self.progress += int(np.count_nonzero(found[unchanged] >= 0))
+        documents, stamps, sizes = catalog.documents.copy(), catalog.read_stamps.copy(), catalog.sizes.copy()
+        documents[positions[unchanged]] = found[unchanged]
+        read = unchanged & (found >= 0)
+        stamps[positions[read]], sizes[positions[read]] = pieces["stamp"][read], pieces["file_size"][read]
+        return replace(catalog, documents=documents, read_stamps=stamps, sizes=sizes, index=index)
 
-    def _index(self, catalog: Catalog, batch: Array, blocks: int, budget: Budget, cache_room: int) -> Commit:
-        names = Names.of(catalog.names.base, catalog.names.at(batch))
-        segment = build_segment(names, blocks, budget.largest_cached, cache_room)
-        return partial(self._commit, catalog, batch, segment)
-
-    def _commit(self, picked: Catalog, batch: Array, built: Segment, catalog: Catalog) -> Catalog:
-        """A file takes its new document only if no survey has looked at it since it was picked."""
-        positions = batch
-        if catalog.names is not picked.names:
-            positions = np.array([catalog.find(path) or 0 for path in picked.names.at(batch)])
-        unchanged = (catalog.surveys[positions] == picked.surveys[batch]) & (positions > 0)
-        segment = self.within_budget(built, catalog.index, len(catalog.names))
-        new = built.documents
-        numbers = catalog.index.firsts[-1] + np.arange(len(new))
-        numbers[new["flags"] & layout.TOO_RECENT != 0] = PENDING
-        too_large = (numbers == PENDING) & (most_blocks(new["size"]) > self._most_blocks)
-        numbers[(new["flags"] & layout.REFUSED != 0) | too_large | (segment is None)] = UNINDEXABLE
-        # A document that was given up keeps its blocks, but must never be matched to a file again.
-        new["key"][numbers < 0] = 0
-        documents, sizes = catalog.documents.copy(), catalog.sizes.copy()
-        documents[positions[unchanged]] = numbers[unchanged]
-        # A file that outgrew its share of the segment gets a larger one next time.
-        read = unchanged & (new["stamp"] != 0)
-        sizes[positions[read]] = new["size"][read]
-        useful = segment is not None and bool((numbers[unchanged] >= 0).any())
-        index = Index([*catalog.index.segments, segment]) if segment and useful else catalog.index
-        return replace(catalog, documents=documents, sizes=sizes, index=index)
+    def _note_outcomes(self, picked: Catalog, batch: Array, pieces: Array) -> None:
+        outcomes, paths = pieces["outcome"], picked.names.at
+        for outcome in set(outcomes[outcomes < 0].tolist()):
+            self._delays.failed(paths(batch[outcomes == outcome]), None if -outcome in GONE else os.strerror(-outcome))
+        too_long = paths(batch[outcomes == layout.LINE_TOO_LONG])
+        self._delays.report(too_long, f"a line is longer than {TEXT_BYTES >> 20} MiB")
+        is_large = (pieces["offset"] + pieces["length"] > layout.PIECE_BYTES // 2) | (
+            outcomes == layout.LINE_TOO_LONG
+        )
+        self._delays.note_readings(paths(batch[is_large]))
 
 
-def without_dead_segments(catalog: Catalog) -> Catalog:
-    index = catalog.index
-    alive = catalog.table.segment_records["highest"] >= 0
-    if alive.all():
-        return catalog
-    kept = np.repeat(alive, np.diff(index.firsts))
-    renumbered = np.append(kept.cumsum() - 1, [UNINDEXABLE, PENDING]).astype(np.int32)
-    segments = [segment for segment, keep in zip(index.segments, alive, strict=True) if keep]
-    return replace(catalog, documents=renumbered[catalog.documents], index=Index(segments))
+def _batches(catalog: Catalog, due: Array) -> Iterator[Array]:
+    positions = np.flatnonzero(due)
+    ends = np.maximum(1, (catalog.sizes[positions] + USUAL_BLOCK // 2) // USUAL_BLOCK).cumsum()
+    first = done = 0
+    while first < len(positions):
+        stop = max(first + 1, int(ends.searchsorted(done + SEGMENT_BLOCKS, "right")))
+        yield positions[first:stop]
+        first, done = stop, int(ends[stop - 1])
 
 
-def _fragmented(catalog: Catalog) -> Array:
-    """The files whose segments are worth replacing: those mostly dead, and a crowd of small ones."""
-    index = catalog.index
-    if not index.segments:
-        return np.empty(0, np.int64)
-    # By the measure that makes batches, or a merge could come out as small as it went in, for ever.
-    weights = usual_blocks(index.column("size"))
-    live = np.add.reduceat(weights * (catalog.table.positions >= 0), index.firsts[:-1])
-    chosen = 3 * live < 2 * np.add.reduceat(weights, index.firsts[:-1])
-    small = np.flatnonzero((live < SEGMENT_BLOCKS // 4) & ~chosen)
-    if len(small) > MOST_SMALL_SEGMENTS:
-        small = small[live[small].argsort()][: len(small) - MOST_SMALL_SEGMENTS // 2]
-        chosen[small] = True
-    positions = catalog.table.positions[np.repeat(chosen, np.diff(index.firsts))]
-    return positions[positions >= 0].astype(np.int64)
+def _still_picked(picked: Catalog, batch: Array, catalog: Catalog) -> tuple[Array, Array]:
+    """Where picked files are now, and a mask of those that no survey has looked at since."""
+    positions = batch
+    if catalog.names is not picked.names:
+        positions = np.array([catalog.find(path) or 0 for path in picked.names.at(batch)])
+    return positions, (catalog.surveys[positions] == picked.surveys[batch]) & (positions > 0)
 
 
-def _fill_cache(catalog: Catalog, at: int, budget: Budget, cache_room: int) -> Commit:
-    index = catalog.index
-    positions = catalog.table.positions[index.firsts[at] : index.firsts[at + 1]]
-    filled = with_cache(index.segments[at], positions, catalog.names, budget.largest_cached, cache_room)
-
-    def commit(latest: Catalog) -> Catalog:
-        segments = [filled if each is index.segments[at] else each for each in latest.index.segments]
-        return replace(latest, index=Index(segments))
-
-    return commit
+def _postpone(picked: Catalog, batch: Array, catalog: Catalog) -> Catalog:
+    positions, unchanged = _still_picked(picked, batch, catalog)
+    documents = catalog.documents.copy()
+    documents[positions[unchanged]] = POSTPONED
+    return replace(catalog, documents=documents)

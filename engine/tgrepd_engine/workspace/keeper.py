@@ -16,6 +16,7 @@ from tgrepd_engine.api.warm_up import warm_up
 from tgrepd_engine.runtime import costs
 from tgrepd_engine.runtime.job import Job
 from tgrepd_engine.workspace.snapshot import Snapshot
+from tgrepd_engine.workspace.upkeep import TEND_SECONDS
 from tgrepd_engine.workspace.watch import make_watcher
 from tgrepd_engine.workspace.watch.watcher import Place, Watcher
 from tgrepd_engine.workspace.workspace import IndexSettings
@@ -79,6 +80,7 @@ class Keeper:
         self._thread.join(_STOP_SECONDS)
         if watcher and self.root_is_in_place():
             self._save(watcher)
+        self._watcher.workspace.close()
         os.close(self._root_descriptor)
 
     def fresh_source(self, job: Job) -> Snapshot:
@@ -132,17 +134,18 @@ class Keeper:
 
     def _keep(self, watcher: Watcher) -> None:
         """Open the workspace, then do each chore when it is due."""
+        watcher.workspace.wake = self._note_change
         watcher.workspace.open(self._job)
         self._ready = watcher
         self._report.update(last_reconcile=time.time(), index_error=None)
-        index_at = tend_at = time.monotonic()
+        index_at = tend_at = upkeep_at = time.monotonic()
         save_at, reconcile_at = NEVER, index_at + self._reconcile_pause(0)
         while True:
             self._job.check()
             now, used = time.monotonic(), time.process_time()
             if index_at == NEVER and self._changed.is_set():
                 index_at = now + DEBOUNCE_SECONDS
-            due = min(tend_at, index_at, save_at, reconcile_at)
+            due = min(tend_at, upkeep_at, index_at, save_at, reconcile_at)
             if due > now:
                 # Once indexing is due anyway, further changes need not wake us.
                 alarm = self._changed if index_at == NEVER else self._stopping
@@ -151,11 +154,14 @@ class Keeper:
             if due == tend_at:
                 watcher.tend(self._job)
                 tend_at = time.monotonic() + watcher.tend_interval
+            elif due == upkeep_at:
+                upkeep_at = time.monotonic() + watcher.workspace.tend()
             elif due == index_at:
                 if changing := self._changed.is_set():
                     self._changed.clear()
                     tend_at = now
                 pause = self._index(watcher, changing)
+                upkeep_at = min(upkeep_at, now + TEND_SECONDS)
                 index_at, save_at = time.monotonic() + pause, min(save_at, now + SAVE_SECONDS)
             elif due == save_at:
                 self._save(watcher)

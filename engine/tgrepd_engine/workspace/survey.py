@@ -16,11 +16,13 @@ from tgrepd_engine.files.filters import HIDDEN_INITIAL
 from tgrepd_engine.files.globs import NO_VERDICT, Listing, Typed
 from tgrepd_engine.files.ignore import CONTROL_NAMES, Complaint, Ignores, Rules
 from tgrepd_engine.files.walk import control_names, list_directory
+from tgrepd_engine.index.index import NO_INDEX
 from tgrepd_engine.kernels.files.layout import FILE, LINK, LISTED, SPECIAL, UNLISTED
 from tgrepd_engine.kernels.files.names import STATUS, Names
 from tgrepd_engine.runtime import costs
 from tgrepd_engine.runtime.job import Job
 from tgrepd_engine.runtime.threads import SEARCHING, in_order
+from tgrepd_engine.workspace.adoption import NOTHING_KNOWN, Known, adopt, known_in
 from tgrepd_engine.workspace.catalog import (
     COLUMNS,
     EXCLUDED,
@@ -30,7 +32,6 @@ from tgrepd_engine.workspace.catalog import (
 )
 from tgrepd_engine.workspace.snapshot import Snapshot, path_order
 from tgrepd_engine.workspace.sweep import STATS_PER_TASK
-from tgrepd_engine.workspace.table import PENDING, Index
 from tgrepd_engine.workspace.witnesses import Witnesses
 from tgrepd_platform.memory import Array
 from tgrepd_protocol.search import Scope
@@ -58,13 +59,13 @@ class Surveyor:
         self._surveys = 0
         self._forget_rules()
 
-    def first(self, index: Index, job: Job) -> Catalog:
-        """List the whole tree. A file keeps its document in `index` if its path and stamp are the same."""
+    def first(self, job: Job) -> Catalog:
+        """List the whole tree."""
         columns: dict[str, Any] = {name: np.empty(0, kind) for name, kind in COLUMNS.items()}
         empty = Catalog(
-            names=Names.of(self._source.base, []), index=index, witnesses=self._witnesses, **columns
+            names=Names.of(self._source.base, []), index=NO_INDEX, witnesses=self._witnesses, **columns
         )
-        return self._replace(empty, [b""], np.arange(index.firsts[-1]), job)
+        return self._replace(empty, [b""], NOTHING_KNOWN, job)
 
     def refreshed(
         self, catalog: Catalog, paths: Collection[bytes], job: Job, *, by_stamp: bool = False
@@ -77,17 +78,16 @@ class Surveyor:
             job.spend(costs.UNBOUNDED)
         listed: dict[bytes, bool] = {}
         targets = _outermost(self._target(catalog, path, listed) for path in paths)
-        reusable = [np.empty(0, np.int32)]
+        reusable = []
         for target in targets:
             if is_directory := self._is_directory(target):
                 job.spend(costs.UNBOUNDED)
             if is_directory or by_stamp:
-                reusable.append(catalog.documents[slice(*catalog.extent(target))])
-        documents = np.concatenate(reusable)
+                reusable.append(catalog.extent(target))
         # Stopping halfway would lose changes that the caller has already taken from its watcher.
-        changed = self._replace(catalog, targets, np.sort(documents[documents >= 0]), Job())
+        changed = self._replace(catalog, targets, known_in(catalog, reusable), Job())
         others = self._other_links(catalog, changed, targets)
-        return self._replace(changed, others, np.empty(0, np.int32), Job()) if others else changed
+        return self._replace(changed, others, NOTHING_KNOWN, Job()) if others else changed
 
     def _forget_rules(self) -> None:
         self._witnesses = Witnesses(self._source.base)
@@ -191,7 +191,7 @@ class Surveyor:
                     pending += reversed(children)
             yield path, kind, verdict, count
 
-    def _replace(self, catalog: Catalog, targets: list[bytes], reusable: Array, job: Job) -> Catalog:
+    def _replace(self, catalog: Catalog, targets: list[bytes], known: Known, job: Job) -> Catalog:
         began, base = time.time_ns(), self._source.base
         # Packed as they come: objects for a million entries would take more memory than the index.
         text, kinds, verdicts, statuses = bytearray(), array("B"), array("b"), bytearray()
@@ -220,8 +220,7 @@ class Surveyor:
             statuses += some.tobytes()
         names = Names.packed(base, bytes(text))
         columns = self._columns(names, np.array(kinds), np.array(verdicts), np.frombuffer(statuses, STATUS))
-        if len(reusable):
-            _adopt(columns, catalog.index.column("key")[reusable], reusable)
+        columns |= adopt(known, names, columns["kinds"], columns["stamps"])
         for path in names.at(np.flatnonzero(columns["linked"])):
             self._watch(path, False)
         return replace(
@@ -239,7 +238,6 @@ class Surveyor:
         kinds[(kinds == FILE) & (formats != stat.S_IFREG) & (formats != 0)] = SPECIAL
         depths, initials = names.depths_and_initials()
         values = {
-            "documents": np.full(len(names), PENDING),
             "sizes": statuses["size"],
             "kinds": kinds,
             "verdicts": verdicts,
@@ -250,8 +248,7 @@ class Surveyor:
             "linked": (statuses["links"] > 1) & (kinds == FILE),
             "surveys": np.full(len(names), self._surveys),
         }
-        columns: dict[str, Array] = {name: np.array(values[name], kind) for name, kind in COLUMNS.items()}
-        return columns | {"keys": statuses["stamp"] ^ statuses["name_hash"]}
+        return {name: np.array(column, COLUMNS[name]) for name, column in values.items()}
 
     def _other_links(self, before: Catalog, after: Catalog, targets: list[bytes]) -> list[bytes]:
         """The files that share an inode with one just surveyed: an event names only one of them."""
@@ -273,11 +270,3 @@ def _outermost(paths: Iterable[bytes]) -> list[bytes]:
         if not kept or (kept[-1] and not path.startswith(kept[-1] + b"/")):
             kept.append(path)
     return kept
-
-
-def _adopt(columns: dict[str, Array], keys: Array, documents: Array) -> None:
-    """Give each file the last of `documents` that has its key."""
-    order = keys.argsort(kind="stable")
-    nearest = order[np.maximum(keys[order].searchsorted(columns["keys"], "right") - 1, 0)]
-    same = (keys[nearest] == columns["keys"]) & (columns["stamps"] != 0) & (columns["kinds"] == FILE)
-    columns["documents"][same] = documents[nearest[same]]

@@ -4,17 +4,16 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 
-import numpy as np
-
 from tgrepd_engine.files.ignore import Ignores
 from tgrepd_engine.files.walk import as_typed
 from tgrepd_engine.kernels.files.layout import FILE, LINK, LISTED
+from tgrepd_engine.kernels.files.names import Names
 from tgrepd_engine.runtime.job import Job
 from tgrepd_engine.workspace.catalog import Catalog
 from tgrepd_engine.workspace.selection import Selection, Unlisted
 from tgrepd_engine.workspace.snapshot import Listed, Request, Snapshot, Start, with_slash
 from tgrepd_engine.workspace.survey import ABOVE_ROOT
-from tgrepd_engine.workspace.table import PENDING, FileSet
+from tgrepd_engine.workspace.table import FileSet, Table
 from tgrepd_protocol.search import IGNORE_ENVIRONMENT
 
 MOST_REMEMBERED_SELECTIONS = 32
@@ -136,18 +135,19 @@ class View(Snapshot):
 
     def _located(self, catalog: Catalog, files: Listed, request: Request) -> FileSet:
         """Tie files in any order to their documents."""
-        known = dict(
-            zip(catalog.names.between(0, len(catalog.names)), catalog.documents.tolist(), strict=True)
-        )
+        known = {name: at for at, name in enumerate(catalog.names.between(0, len(catalog.names)))}
         real: dict[bytes, bytes] = {}
-        documents = []
+        positions = []
         for path in files.paths:
             directory, slash, name = path.rpartition(b"/")
             if (directory := directory + slash) not in real:
                 real[directory] = with_slash(
                     os.path.realpath(os.path.join(request.cwd, directory))
                 ).removeprefix(self.base)
-            # A document has one place in a table, so a file that comes twice is read the second time.
-            documents.append(known.pop(real[directory] + name, PENDING))
-        base = with_slash(request.cwd)
-        return FileSet.of(base, files.paths, files.explicit, catalog.index, np.array(documents, np.int32))
+            # The root, which is entry 0, has no document.
+            positions.append(known.get(real[directory] + name, 0))
+        names = Names.of(with_slash(request.cwd), files.paths)
+        table = Table(
+            names, catalog.documents[positions], catalog.index, None, catalog.read_stamps[positions]
+        )
+        return FileSet(table, 0, b"\1" * len(names), len(names), explicit=files.explicit)

@@ -5,40 +5,29 @@ Searches read `_catalog`, which never changes: writers take the lock and put a n
 
 import os
 import threading
-import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
+from structlog.typing import FilteringBoundLogger
 
-from tgrepd_engine.index import store
 from tgrepd_engine.kernels.files.layout import LISTED
-from tgrepd_engine.kernels.index.layout import HASHED_ROWS
 from tgrepd_engine.kernels.loader import compile_kernels
 from tgrepd_engine.runtime import costs
 from tgrepd_engine.runtime.job import Job
-from tgrepd_engine.runtime.threads import CORES, INDEXING, in_order
 from tgrepd_engine.workspace.catalog import Catalog
-from tgrepd_engine.workspace.indexer import Indexer, without_dead_segments
+from tgrepd_engine.workspace.delays import NEVER
 from tgrepd_engine.workspace.snapshot import Snapshot
 from tgrepd_engine.workspace.survey import Surveyor
 from tgrepd_engine.workspace.sweep import find_changes
-from tgrepd_engine.workspace.table import PENDING, Index
+from tgrepd_engine.workspace.upkeep import Upkeep
 from tgrepd_engine.workspace.view import View
 from tgrepd_platform.memory import trim_heap
 from tgrepd_protocol.search import IGNORE_ENVIRONMENT, Scope
 
 DEFAULT_MAX_MEMORY = 640 << 20
-# A round of background work is so many segments a thread, at a tenth of a second each. Threads wait for each
-# other at its end, but under a limit on CPU it is short, since the rests come between rounds.
-SEGMENTS_PER_ROUND, SEGMENTS_PER_LIMITED_ROUND = 48, 12
-# A file that has only just changed is indexed this many seconds later.
-RETRY_SECONDS = 0.03
-# The first build does not wait longer than this for files that keep changing.
-SETTLING_SECONDS = 3.0
 
 
 class IndexSettings(NamedTuple):
@@ -57,12 +46,13 @@ class Workspace:
     """
 
     def __init__(
-        self, root: bytes, state: bytes | None, settings: IndexSettings, watch: Callable[[bytes, bool], None]
+        self,
+        root: bytes,
+        state: bytes | None,
+        settings: IndexSettings,
+        watch: Callable[[bytes, bool], None],
+        log: FilteringBoundLogger | None = None,
     ) -> None:
-        self._state, self._threads = state, min(settings.threads or CORES, CORES)
-        self._segments_per_round = self._threads * (
-            SEGMENTS_PER_LIMITED_ROUND if settings.threads else SEGMENTS_PER_ROUND
-        )
         self._scan = Snapshot(
             root,
             confined=True,
@@ -74,13 +64,12 @@ class Workspace:
         env = os.environ if settings.env is None else settings.env
         self._env = {name: env[name] for name in IGNORE_ENVIRONMENT if name in env}
         self._surveyor = Surveyor(self._scan, Scope(no_ignore=settings.no_ignore, env=self._env), watch)
-        self._indexer = Indexer(settings.max_memory, settings.max_filesize, state)
+        # Called when there is work for `catch_up` that no change to the tree has brought.
+        self.wake: Callable[[], None] = lambda: None
+        self._upkeep = Upkeep(self._scan.root, state, settings, self._update, lambda: self.wake(), log)
         self._lock = threading.Lock()
-        self._catching_up = threading.Lock()
         self._catalog: Catalog | None = None
         self._changed_while_opening: set[bytes] = set()
-        self._built = False
-        self._last_progress = 0.0
         # Called with a request's paths just before its snapshot is taken.
         self.before_selecting: Callable[[list[bytes], Job], None] | None = None
         self.may_lag = False
@@ -88,20 +77,15 @@ class Workspace:
     def open(self, job: Job) -> None:
         """Load the saved index and list the tree. Until this returns, searches scan."""
         compile_kernels(job)
-        index = Index()
-        for loaded in store.load(self._state) if self._state else ():
-            job.check()
-            if segment := self._indexer.within_budget(loaded, index, 0):
-                index = Index([*index.segments, segment])
-        catalog = self._surveyor.first(index, job)
+        catalog = self._upkeep.recall(self._surveyor.first(job), job)
         with self._lock:
             self._catalog = self._surveyor.refreshed(catalog, self._changed_while_opening, Job())
-        self._last_progress = time.monotonic()
         trim_heap()
 
     def view(self, job: Job) -> Snapshot:
         if self._catalog is None:
             return self._scan
+        self._upkeep.note_search()
         view = View(self._scan, self._snapshot, self._env)
         view.may_lag = self.may_lag
         return view
@@ -133,26 +117,18 @@ class Workspace:
 
     def catch_up(self, job: Job) -> float | None:
         """Do one round of background work. Returns the seconds until the next, or None if all is done."""
-        with self._catching_up:
-            if self._catalog is None:
-                return None
-            start = self._update(without_dead_segments)
-            tasks = islice(self._indexer.work(start, self._current), self._segments_per_round)
-            worked = False
-            for commit in in_order(tasks, INDEXING, lambda cores: self._threads):
-                self._update(commit)
-                worked = True
-                job.check()
-            if self._current().index is not start.index:
-                trim_heap()
-                self._last_progress = time.monotonic()
-                return 0.0
-            self._built |= not worked or time.monotonic() - self._last_progress > SETTLING_SECONDS
-            return RETRY_SECONDS if worked else None
+        return self._upkeep.catch_up(job) if self._catalog else None
+
+    def tend(self) -> float:
+        """Give back idle memory, and look at the store. Returns the seconds until the next call."""
+        return self._upkeep.tend() if self._catalog else NEVER
 
     def save(self) -> None:
-        if self._state and self._catalog:
-            store.save(self._catalog.index, self._state, self._threads)
+        if self._catalog:
+            self._upkeep.save()
+
+    def close(self) -> None:
+        self._upkeep.close()
 
     def directories(self) -> list[bytes]:
         """Those that need a watch."""
@@ -160,21 +136,7 @@ class Workspace:
         return catalog.names.at(np.flatnonzero(catalog.kinds == LISTED)) if catalog else []
 
     def status(self) -> dict[str, Any]:
-        catalog = self._catalog
-        files = catalog.documents[self._indexer.wanted(catalog)] if catalog else np.empty(0)
-        segments = catalog.index.segments if catalog else ()
-        return {
-            "indexing": not self._built,
-            "index_progress": int(np.count_nonzero(files != PENDING)),
-            "index_total": len(files),
-            "num_files": len(files),
-            "num_trigrams": HASHED_ROWS,
-            "num_blocks": sum(len(segment.blocks) for segment in segments),
-            "num_segments": len(segments),
-            "index_bytes": sum(segment.index_bytes for segment in segments),
-            "cache_size": sum(segment.cache_bytes for segment in segments),
-            "cache_capacity": self._indexer.budget.cache_bytes,
-        }
+        return self._upkeep.status(self._catalog)
 
     def _current(self) -> Catalog:
         assert self._catalog is not None

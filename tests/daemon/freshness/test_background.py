@@ -34,7 +34,7 @@ def rounds(monkeypatch):
 
 
 def segments(kept):
-    return {path.name for path in kept.state.glob("*.segment")}
+    return {path.name for path in kept.state.glob("index/*.segment")}
 
 
 def test_modes_that_promise_say_so(root, keep, mode):
@@ -115,16 +115,16 @@ def test_touched_files_cause_little_work_and_no_loop(root, keep, rounds):
     assert kept.status()["num_blocks"] <= 1.5 * blocks
 
 
-def test_endless_edits_do_not_grow_the_index(root, keep, monkeypatch):
-    monkeypatch.setattr(keeper, "SAVE_SECONDS", 0.05)
+def test_endless_edits_do_not_grow_the_index(root, keep):
     kept = keep(root)
     for turn in range(45):
         write(root, {f"{turn % 30}.txt": f"word{turn}\n" * 1000})
         status = kept.catch_up().status()
         assert status["num_segments"] <= 15
         assert status["num_blocks"] <= 3 * 2 * status["num_files"]
-    wait_until(lambda: len(segments(kept)) == kept.status()["num_segments"], "a save", 20)
     assert kept.search(r"word\d", max_count=1) == scan(root, r"word\d", max_count=1)
+    kept.stop()
+    assert len(segments(kept)) == kept.status()["num_segments"]
 
 
 def test_replaced_snapshots_are_freed_without_the_collector(root, keep):
@@ -208,12 +208,13 @@ def test_a_failed_watcher_gives_way_to_sweeps(root, keep, monkeypatch, linux):
 
 def test_saves_follow_the_first_build_and_come_on_stop(root, keep):
     kept = keep(root)
-    first = segments(kept)
-    assert first
+    [manifest] = kept.state.glob("index/*.manifest")
+    first = manifest.read_bytes()
     write(root, {"new.txt": "needle new\n"})
-    assert segments(kept.catch_up()) == first
+    kept.catch_up()
+    assert manifest.read_bytes() == first
     kept.stop()
-    assert segments(kept) > first
+    assert len(manifest.read_bytes()) > len(first)
 
 
 def test_a_deleted_state_directory_harms_nothing(root, keep, monkeypatch):

@@ -31,8 +31,8 @@ DAMAGE = {
     "cut short": lambda path: os.truncate(path, path.stat().st_size - 1),
     "grown": lambda path: os.truncate(path, path.stat().st_size + 8),
     "another version": lambda path: overwrite(path, 8, b"\xff"),
-    "huge counts": lambda path: overwrite(path, 24, b"\xff" * 24),
-    "zeroed signatures": lambda path: overwrite(path, 48, bytes(path.stat().st_size * 9 // 10)),
+    "huge counts": lambda path: overwrite(path, 32, b"\xff" * 24),
+    "zeroed signatures": lambda path: overwrite(path, 64, bytes(path.stat().st_size * 9 // 10)),
     "noise at the end": lambda path: overwrite(
         path, path.stat().st_size - 64, random.Random(1).randbytes(64)
     ),
@@ -45,11 +45,11 @@ DAMAGE = {
 
 def test_an_unchanged_tree_reuses_its_index(root, keep):
     keep(root).stop()
-    saved = {path: path.stat().st_ino for path in (root / ".tgrepd").iterdir()}
+    saved = {path: path.stat().st_ino for path in (root / ".tgrepd").glob("index/*.segment")}
     kept = keep(root)
     assert (kept.search(), kept.result().source) == ([OLD], "index")
     kept.stop()
-    assert {path: path.stat().st_ino for path in kept.state.iterdir()} == saved != {}
+    assert {path: path.stat().st_ino for path in kept.state.glob("index/*.segment")} == saved != {}
 
 
 def test_changes_while_no_daemon_ran(root, keep, mode):
@@ -69,7 +69,7 @@ def test_changes_while_no_daemon_ran(root, keep, mode):
 @pytest.mark.parametrize("damage", DAMAGE)
 def test_a_damaged_index(root, keep, damage):
     keep(root).stop()
-    saved = list((root / ".tgrepd").glob("*.segment"))
+    saved = list((root / ".tgrepd").glob("index/*.segment"))
     assert saved
     for path in saved:
         DAMAGE[damage](path)
@@ -108,12 +108,12 @@ def test_a_stop_in_mid_build_ends_the_threads_and_keeps_what_was_built(root, kee
     catch_up, went_round = Workspace.catch_up, threading.Event()
 
     def endless(workspace, job):
-        if catch_up(workspace, job) is None:
-            went_round.set()
-            while True:
-                job.check()
-                time.sleep(0.001)
-        return 0.0
+        while catch_up(workspace, job) is not None:
+            time.sleep(0.01)
+        went_round.set()
+        while True:
+            job.check()
+            time.sleep(0.001)
 
     with monkeypatch.context() as slow:
         slow.setattr(Workspace, "catch_up", endless)
@@ -123,7 +123,7 @@ def test_a_stop_in_mid_build_ends_the_threads_and_keeps_what_was_built(root, kee
         assert kept.keeper.building
         kept.stop()
     assert not {"keeper", "inotify"} & {thread.name for thread in set(threading.enumerate()) - before}
-    assert list(kept.state.glob("*.segment"))
+    assert list(kept.state.glob("index/*.segment"))
     assert keep(root).search() == [OLD]
 
 

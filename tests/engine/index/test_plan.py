@@ -1,11 +1,11 @@
 import pytest
 
 from support.indexed import Indexed
+from tgrepd_engine.index.index import Index
 from tgrepd_engine.kernels.loader import compile_kernels
 from tgrepd_engine.pattern.arms import arms_of
 from tgrepd_engine.pattern.engines.matcher import compile_pattern
 from tgrepd_engine.search.query import Query
-from tgrepd_engine.workspace.table import Index
 from tgrepd_protocol.search import SearchParams
 
 

@@ -10,6 +10,7 @@ from support.indexed import Indexed, places
 from tgrepd_engine.kernels import layout as shared_layout
 from tgrepd_engine.kernels.index import layout
 from tgrepd_engine.runtime.job import Job, NotQuick
+from tgrepd_engine.text.kinds import FIRST_READ
 from tgrepd_protocol.errors import InvalidPattern
 
 WORDS = [
@@ -133,7 +134,7 @@ def test_the_index_narrows_a_search(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "size", [layout.BLOCK_STEP, layout.LONGEST_BLOCK, layout.FIRST_READ, 128 << 10, shared_layout.TEXT_BYTES]
+    "size", [layout.BLOCK_STEP, layout.LONGEST_BLOCK, FIRST_READ, 128 << 10, shared_layout.TEXT_BYTES]
 )
 def test_a_needle_at_the_end_of_a_file_just_over_a_threshold(tmp_path, size):
     lines = size // 64

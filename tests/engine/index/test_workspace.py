@@ -5,9 +5,10 @@ import time
 import pytest
 
 from support.indexed import Indexed, places
+from tgrepd_engine.index import arranger
+from tgrepd_engine.index.arranger import MOST_SMALL_SEGMENTS, TINY_BLOCKS
 from tgrepd_engine.runtime.job import Job
 from tgrepd_engine.workspace import indexer
-from tgrepd_engine.workspace.indexer import MOST_SMALL_SEGMENTS
 
 FILES = {
     "a.txt": "needle a\n",
@@ -75,7 +76,7 @@ def test_a_saved_index_answers_at_once(tmp_path):
     tree = Indexed(tmp_path)
     assert (tree.search("needle").total, tree.search("needle").source) == (3, "index")
     assert tree.workspace.status()["cache_size"] == 0 < tree.settle().workspace.status()["cache_size"]
-    assert not any(b"needle" in path.read_bytes() for path in tree.state.iterdir())
+    assert not any(b"needle" in path.read_bytes() for path in tree.stored("*"))
 
 
 @pytest.mark.parametrize(
@@ -84,14 +85,14 @@ def test_a_saved_index_answers_at_once(tmp_path):
         lambda data: data[:-1],
         lambda data: b"",
         lambda data: data[:8] + b"\x63" + data[9:],
-        lambda data: data[:48] + bytes(len(data) - 48),
-        lambda data: data[:24] + b"\xff" * 8 + data[32:],
+        lambda data: data[:64] + bytes(len(data) - 64),
+        lambda data: data[:32] + b"\xff" * 8 + data[40:],
     ],
 )
 def test_a_damaged_or_foreign_index_is_rebuilt(tmp_path, damage):
     tree = Indexed(tmp_path, FILES).settle()
     tree.workspace.save()
-    for path in tree.state.iterdir():
+    for path in tree.stored():
         path.write_bytes(damage(path.read_bytes()))
     tree = Indexed(tmp_path)
     assert (tree.search("needle").total, tree.search("needle").source) == (3, "scan")
@@ -105,8 +106,9 @@ def test_endless_edits_do_not_grow_the_index(tmp_path):
         tree.settle()
     tree.workspace.save()
     status = tree.workspace.status()
-    assert status["num_blocks"] <= 45
-    assert len(list(tree.state.iterdir())) == status["num_segments"] <= MOST_SMALL_SEGMENTS
+    tree.workspace.close()
+    assert status["num_blocks"] <= 2 * 30 + TINY_BLOCKS
+    assert len(tree.stored()) == status["num_segments"] <= MOST_SMALL_SEGMENTS
     assert tree.search("edit [345].").total == 30
 
 
@@ -114,7 +116,7 @@ def test_an_edit_made_while_its_file_is_being_indexed_wins(tmp_path):
     tree = Indexed(tmp_path, {"a": "old\n"})
     time.sleep(0.05)
     workspace = tree.workspace
-    commits = [task() for task in workspace._indexer.work(workspace._current(), workspace._current)]
+    commits = [task() for task in workspace._upkeep._indexer.tasks(workspace._current(), Job())]
     tree.edit("a", "new\n")
     workspace._update(commits[0])
     assert (tree.search("old").total, tree.search("new").total) == (0, 1)
@@ -142,9 +144,9 @@ def test_a_loop_in_an_ignored_directory_is_not_followed(tmp_path):
 def test_full_segments_of_repetitive_text_are_not_merged_for_ever(tmp_path, monkeypatch):
     """Such text makes few blocks for its size."""
     monkeypatch.setattr(indexer, "SEGMENT_BLOCKS", 64)
-    tree = Indexed(
-        tmp_path, {f"f{number}": "same line\n" * 16_000 for number in range(2 * MOST_SMALL_SEGMENTS)}
-    )
+    monkeypatch.setattr(arranger, "SEGMENT_BLOCKS", 64)
+    monkeypatch.setattr(arranger, "SMALL_BLOCKS", 16)
+    tree = Indexed(tmp_path, {f"f{n}": f"same line {n}\n" * 16_000 for n in range(2 * MOST_SMALL_SEGMENTS)})
     time.sleep(0.05)
     assert None in [tree.workspace.catch_up(Job()) for _ in range(8)]
 

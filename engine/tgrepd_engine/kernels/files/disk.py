@@ -64,6 +64,13 @@ else:
 
 
 @kernel
+def size_and_time(descriptor: int, path: int) -> tuple[int, int]:
+    """An open file's size and modification time."""
+    _, _, _, size, modified, _ = _stat(descriptor, path, True)
+    return size, modified
+
+
+@kernel
 def _mixed(state: int, value: int) -> int:
     state = (state ^ value) * MIX
     return state ^ ((state >> 29) & 0x7FFFFFFFF)

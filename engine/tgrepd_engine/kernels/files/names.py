@@ -37,6 +37,9 @@ class Names:
     def __getitem__(self, position: int) -> bytes:
         return self.text[self._offsets[position] : self._offsets[position + 1] - 1]
 
+    def some(self, positions: Array) -> "Names":
+        return Names.of(self.base, self.at(positions))
+
     def between(self, low: int, high: int) -> list[bytes]:
         return self.text[self._offsets[low] : self._offsets[high]].split(b"\0")[:-1]
 

@@ -1,52 +1,73 @@
-"""Kernels that fetch the text of an indexed block."""
+"""Kernels that cache the text of indexed blocks, and fetch it."""
 
-from tgrepd_engine.kernels.files.disk import open_file, read_fully
-from tgrepd_engine.kernels.index.layout import HAS_BOM, IS_UTF16
-from tgrepd_engine.kernels.index.records import block_at, document_at
-from tgrepd_engine.kernels.layout import MARGIN
+from tgrepd_engine.kernels.files.disk import open_file
+from tgrepd_engine.kernels.index.records import block_at, document_at, piece_at, segment_at
+from tgrepd_engine.kernels.index.text import read_text
+from tgrepd_engine.kernels.layout import MARGIN, TEXT_BYTES
 from tgrepd_engine.kernels.machine import (
     Record,
-    bytes_at,
     c_close,
+    entry_point,
     kernel,
+    lz4_pack,
     lz4_unpack,
     words_at,
 )
+from tgrepd_engine.text.kinds import HAS_NUL
 
-
-@kernel
-def byte_order_mark(text: int, length: int) -> int:
-    """IS_UTF16, HAS_BOM for UTF-8's, or 0."""
-    data = bytes_at(text)
-    if length >= 2 and data[0] + data[1] == 0xFE + 0xFF:
-        return IS_UTF16
-    return HAS_BOM if length >= 3 and data[0] == 0xEF and data[1] == 0xBB and data[2] == 0xBF else 0
+# As `now`, a time near which no file has changed, so that each has a stamp.
+LONG_AGO = -(1 << 61)
 
 
 @kernel
 def load_block(segment: Record, number: int, names: Record, position: int, scratch: Record) -> bool:
-    """Put a block in `scratch.text`, from the cache or else from its file, if that is plain and unchanged.
+    """Put a block's text in `scratch.text`, from the cache or else from the file at `position`.
 
-    The file stays open in `scratch.descriptor` until `close_file`.
+    False if that file has changed or has a NUL. It stays open in `scratch.descriptor` until `close_file`.
     """
     block = block_at(segment.blocks, number)
     starts = words_at(segment.packed_starts)
+    # A document with a NUL is never cached.
     packed = starts[number + 1] - starts[number]
     if packed:
         unpacked = lz4_unpack(segment.packed + starts[number], scratch.text, packed, block.length + MARGIN)
         return bool(unpacked == block.length)
+    kind = document_at(segment.documents, block.document).flags
+    if kind & HAS_NUL:
+        return False
     if scratch.descriptor < 0:
-        document = document_at(segment.documents, block.document)
-        if document.flags:
+        scratch.descriptor, stamp, scratch.file_size = open_file(names, position, scratch.path, LONG_AGO)
+        if scratch.descriptor < 0 or stamp != words_at(segment.stamps)[position]:
+            close_file(scratch)
             return False
-        scratch.descriptor, stamp, _ = open_file(names, position, scratch.path, 0)
-        if stamp != document.stamp:
-            return False
-    return bool(read_fully(scratch.descriptor, scratch.text, block.length, block.offset) == block.length)
+    length, _ = read_text(
+        scratch.descriptor, scratch.file_size, kind, block.source, scratch.text, block.length, scratch.path
+    )
+    return bool(length == block.length)
 
 
 @kernel
 def close_file(scratch: Record) -> None:
     if scratch.descriptor >= 0:
         c_close(scratch.descriptor)
-        scratch.descriptor = -1
+    scratch.descriptor = -1
+
+
+@entry_point
+def pack_pieces(segment_address: int, pieces: int, count: int, used: int, room: int) -> int:
+    """Append pieces, each a whole document, to a cache that has `used` of its `room`. Returns its new use.
+
+    Block b's packed length is left in `packed_starts[b + 1]`. A block that does not fit is left out.
+    """
+    segment = segment_at(segment_address, 0)
+    for index in range(count):
+        piece = piece_at(pieces, index)
+        document = document_at(segment.documents, piece.document)
+        for number in range(document.first_block, document.first_block + document.block_count):
+            block = block_at(segment.blocks, number)
+            if used < room and block.offset + block.length <= piece.length:
+                free = min(room - used, 2 * TEXT_BYTES)
+                packed = lz4_pack(piece.text + block.offset, segment.packed + used, block.length, free)
+                words_at(segment.packed_starts)[number + 1] = packed
+                used += packed
+    return used

@@ -2,16 +2,21 @@
 
 from tgrepd_engine.kernels.boundary import Address, entry
 from tgrepd_engine.kernels.files.layout import Names
-from tgrepd_engine.kernels.index.layout import Build, Segment
-from tgrepd_engine.kernels.layout import Scratch
+from tgrepd_engine.kernels.index.layout import Build, Reader, Segment
 from tgrepd_engine.kernels.pattern.layout import Query
 
 
 @entry
-def index_files(build: Build, first: int, count: int, /) -> int: ...
+def read_pieces(reader: Reader, /) -> int: ...
 @entry
-def pack_segment(
-    source: Segment, target: Segment, names: Names, largest: int, room: int, scratch: Scratch, /
+def sign_pieces(build: Build, pieces: Address, first: int, count: int, /) -> int: ...
+@entry
+def pack_pieces(segment: Segment, pieces: Address, count: int, used: int, room: int, /) -> int: ...
+@entry
+def hash_names(names: Names, count: int, target: Address, /) -> int: ...
+@entry
+def chain_files(
+    documents: Address, count: int, firsts: Address, lasts: Address, nexts: Address, /
 ) -> int: ...
 @entry
 def find_candidates(
@@ -21,8 +26,23 @@ def find_candidates(
     low: int,
     high: int,
     selected: bytes,
+    path: Address,
     work: Address,
     units: Address,
     room: int,
     /,
 ) -> int: ...
+@entry
+def list_unindexed(
+    documents: Address,
+    document_flags: Address,
+    flags: int,
+    low: int,
+    high: int,
+    selected: bytes,
+    units: Address,
+    room: int,
+    /,
+) -> int: ...
+@entry
+def sort_units(units: Address, count: int, spare: Address, /) -> int: ...

@@ -1,5 +1,6 @@
 """Kernels that find the blocks whose signatures meet a plan."""
 
+from tgrepd_engine.kernels.files.disk import size_and_time
 from tgrepd_engine.kernels.index.records import block_at, segment_at, unit_at
 from tgrepd_engine.kernels.machine import (
     Record,
@@ -28,10 +29,10 @@ def _word_meeting(segment: Record, word: int, arm: Record, first_clause: int) ->
     bits = -1
     for number in range(first_clause, min(first_clause + CLAUSES_AT_ONCE, arm.clause_count)):
         clause = clause_at(arm.clauses, number)
-        either = signatures[clause.rows[0] * words]
+        lacking = signatures[clause.rows[0] * words]
         for at in range(1, clause.count):
-            either |= signatures[clause.rows[at] * words]
-        bits &= either
+            lacking &= signatures[clause.rows[at] * words]
+        bits &= ~lacking
     return bits
 
 
@@ -39,7 +40,7 @@ def _word_meeting(segment: Record, word: int, arm: Record, first_clause: int) ->
 def block_meets(segment: Record, number: int, arm: Record) -> bool:
     for first in range(0, arm.clause_count, CLAUSES_AT_ONCE):
         if not _word_meeting(segment, number >> 6, arm, first) >> (number & 63) & 1:
-            return False
+            return bool(segment.is_damaged)
     return True
 
 
@@ -51,9 +52,9 @@ def _fetch_rows(segment: Record, arm: Record) -> None:
 
 
 @kernel
-def _blocks_meeting(segment: Record, arm: Record, result: int, either: int, alive: int) -> int:
+def _blocks_meeting(segment: Record, arm: Record, result: int, spare: int, alive: int) -> int:
     """Fill a bitmap of the blocks that meet an arm's plan. `alive` lists its non-empty words, so many."""
-    words, bitmap, union, indexes = segment.words, words_at(result), words_at(either), words_at(alive)
+    words, bitmap, neither, indexes = segment.words, words_at(result), words_at(spare), words_at(alive)
     memset(result, 0xFF, 8 * words)
     for number in range(min(arm.clause_count, WHOLE_CLAUSES)):
         clause = clause_at(arm.clauses, number)
@@ -61,10 +62,10 @@ def _blocks_meeting(segment: Record, arm: Record, result: int, either: int, aliv
         for at in range(1, clause.count):
             other = words_at(segment.signatures + 8 * words * clause.rows[at])
             for word in range(words):
-                union[word] = row[word] | other[word]
-            row = union
+                neither[word] = row[word] & other[word]
+            row = neither
         for word in range(words):
-            bitmap[word] &= row[word]
+            bitmap[word] &= ~row[word]
     count = 0
     for word in range(words):
         indexes[count] = word
@@ -80,6 +81,38 @@ def _blocks_meeting(segment: Record, arm: Record, result: int, either: int, aliv
     return count
 
 
+@kernel
+def _mark_candidates(query: Record, segment: Record, following: Record, work: int) -> None:
+    """Fill the fourth bitmap in `work` with the blocks that meet any arm, and what follows with which."""
+    words = segment.words
+    result, spare, alive = work, work + 8 * words, work + 16 * words
+    union, groups = words_at(work + 24 * words), words_at(work + 32 * words)
+    memset(work + 24 * words, 0, 8 * words)
+    for number in range(query.arm_count):
+        if number + 1 < query.arm_count:
+            _fetch_rows(segment, arm_at(query.arms, number + 1))
+        else:
+            _fetch_rows(following, arm_at(query.arms, 0))
+        for at in range(_blocks_meeting(segment, arm_at(query.arms, number), result, spare, alive)):
+            word = words_at(alive)[at]
+            bits, earlier = words_at(result)[word], union[word]
+            union[word] = earlier | bits
+            while bits:
+                block = 64 * word + lowest_bit(bits)
+                groups[block] = (groups[block] if earlier & bits & -bits else 0) | 1 << (number & 63)
+                bits &= bits - 1
+
+
+@kernel
+def _is_damaged(segment: Record, path: int) -> bool:
+    """Asked after its rows were read, so that a write at any moment is noticed."""
+    if segment.descriptor >= 0:
+        size, time = size_and_time(segment.descriptor, path)
+        if size != segment.file_size or time != segment.file_time:
+            segment.is_damaged = 1
+    return bool(segment.is_damaged)
+
+
 @entry_point
 def find_candidates(
     query_address: int,
@@ -88,53 +121,41 @@ def find_candidates(
     low: int,
     high: int,
     selected: int,
+    path: int,
     work: int,
     units: int,
     room: int,
 ) -> int:
     """List the candidate blocks of the files from `low` to `high` that `selected[position - low]` admits.
 
-    `work` is 68 words for each word of the longest row.
-    Returns the number of units, or its complement if they are out of file order. With more than `room`,
-    it gives up and returns `room + 1`.
+    `work` is 68 words for each word of the longest row, and `path` is as in a scratch.
+    Returns the number of units, or `room + 1` if there are more than `room`.
     """
     query = query_at(query_address, 0)
-    count, previous, in_order = 0, 0, True
+    count = 0
     for index in range(segment_count):
         segment = segment_at(segments, index)
         if segment.highest < low or segment.lowest >= high:
             continue
-        words = segment.words
-        result, either, alive = work, work + 8 * words, work + 16 * words
-        union, groups = words_at(work + 24 * words), words_at(work + 32 * words)
-        memset(work + 24 * words, 0, 8 * words)
-        for number in range(query.arm_count):
-            if number + 1 < query.arm_count:
-                _fetch_rows(segment, arm_at(query.arms, number + 1))
-            elif index + 1 < segment_count:
-                _fetch_rows(segment_at(segments, index + 1), arm_at(query.arms, 0))
-            for at in range(_blocks_meeting(segment, arm_at(query.arms, number), result, either, alive)):
-                word = words_at(alive)[at]
-                bits, earlier = words_at(result)[word], union[word]
-                union[word] = earlier | bits
-                while bits:
-                    block = 64 * word + lowest_bit(bits)
-                    groups[block] = (groups[block] if earlier & bits & -bits else 0) | 1 << (number & 63)
-                    bits &= bits - 1
-        for word in range(words):
+        _mark_candidates(query, segment, segment_at(segments, min(index + 1, segment_count - 1)), work)
+        union, groups = words_at(work + 24 * segment.words), words_at(work + 32 * segment.words)
+        if _is_damaged(segment, path):
+            memset(work + 24 * segment.words, 0xFF, 65 * 8 * segment.words)
+        for word in range(segment.words):
             bits = -1 if query.invert else union[word]
             while bits:
                 block, may_match = 64 * word + lowest_bit(bits), union[word] & bits & -bits
                 bits &= bits - 1
-                if block < segment.block_count:
-                    position = ints_at(segment.positions)[block_at(segment.blocks, block).document] + 0
-                    if low <= position < high and bytes_at(selected)[position - low]:
+                if block >= segment.block_count:
+                    break
+                position = ints_at(segment.positions)[block_at(segment.blocks, block).document] + 0
+                while 0 <= position < high:
+                    if position >= low and bytes_at(selected)[position - low]:
                         if count == room:
                             return room + 1
                         unit = unit_at(units, count)
                         unit.position, unit.segment, unit.block = position, index, block
                         unit.groups = groups[block] if may_match else 0
                         count += 1
-                        in_order &= position >= previous
-                        previous = position
-    return count if in_order else ~count
+                    position = ints_at(segment.next_positions)[position] + 0
+    return count

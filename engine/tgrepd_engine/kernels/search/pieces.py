@@ -2,15 +2,13 @@
 
 from tgrepd_engine.kernels.files.disk import open_file, read_fully
 from tgrepd_engine.kernels.files.records import names_at
-from tgrepd_engine.kernels.index.blocks import byte_order_mark
-from tgrepd_engine.kernels.index.layout import FIRST_READ, HAS_BOM
+from tgrepd_engine.kernels.index.text import byte_order_mark
 from tgrepd_engine.kernels.layout import TEXT_BYTES
 from tgrepd_engine.kernels.machine import Record, bytes_at, c_close, kernel, line_start, memchr
 from tgrepd_engine.kernels.search.layout import PIECE_BYTES
+from tgrepd_engine.text.kinds import FIRST_READ, HAS_BOM, MARK_SIZE
 
 LINE_FEED = ord("\n")
-# The length of a UTF-8 byte-order mark, which is also what ripgrep reads first.
-MARK_BYTES = 3
 # ripgrep's buffer triples until it holds a line, so it is shorter than so many pieces that held that line.
 BUFFER_PIECES = 4
 # In place of a piece's length: only the searcher reads this file as ripgrep does; it is to be passed over.
@@ -48,13 +46,13 @@ def read_piece(terms: Record, task: Record, scratch: Record) -> int:
         if mark:
             if mark != HAS_BOM or not terms.drops_mark:
                 return NOT_PLAIN
-            task.text_start = task.offset = MARK_BYTES
-            if task.size == MARK_BYTES:
+            task.text_start = task.offset = MARK_SIZE
+            if task.size == MARK_SIZE:
                 return 0
             continue
         if not terms.nul_is_text and memchr(text + held, 0, more):
             # ripgrep does search a line that ends within its first, short read.
-            is_unsearched = is_first and not memchr(text, LINE_FEED, min(more, MARK_BYTES))
+            is_unsearched = is_first and not memchr(text, LINE_FEED, min(more, MARK_SIZE))
             return SKIPPED if is_unsearched and terms.skips_binary else NOT_PLAIN
         held += more
         scratch.largest_use = max(scratch.largest_use, held)

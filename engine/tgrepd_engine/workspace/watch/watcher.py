@@ -33,7 +33,7 @@ class Watcher:
     tend_interval = float("inf")
 
     def __init__(self, place: Place, changed: Callable[[], None], mode: str, reason: str) -> None:
-        self.workspace = Workspace(place.root, place.state, place.settings, self._watch)
+        self.workspace = Workspace(place.root, place.state, place.settings, self._watch, place.log)
         self.workspace.may_lag = mode in ("poll", "none")
         if mode == "sweep":
             self.workspace.before_selecting = self._sweep
