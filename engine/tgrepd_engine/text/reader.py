@@ -11,6 +11,18 @@ from tgrepd_engine.text.kinds import IS_BIG_ENDIAN, IS_UTF16, MARK_SIZE, kind_by
 DECODED_PIECE = 8 * 1024
 
 
+def transcode(raw: bytes) -> bytes:
+    """A whole file as ripgrep sees it by default."""
+    kind = kind_by_mark(int.from_bytes(raw[:MARK_SIZE], "little"))
+    if not kind & IS_UTF16:
+        return raw[MARK_SIZE:] if kind else raw
+    return raw[2:].decode(_utf16_codec(kind), "replace").removeprefix("\ufeff").encode()
+
+
+def _utf16_codec(kind: int) -> str:
+    return "utf-16-be" if kind & IS_BIG_ENDIAN else "utf-16-le"
+
+
 def keeps_ascii(label: str) -> bool:
     """Whether a file of ASCII alone reads the same in this encoding."""
     sample = b"\x1b$B" + bytes(range(128))
@@ -48,7 +60,7 @@ class TextReader:
         kind = kind_by_mark(int.from_bytes(head, "little")) if use_mark else 0
         self.has_mark = bool(kind)
         if kind & IS_UTF16:
-            self._decoder = unicode_decoder("utf-16-be" if kind & IS_BIG_ENDIAN else "utf-16-le")
+            self._decoder = unicode_decoder(_utf16_codec(kind))
             head = head[2:]
         elif kind:
             head = b""

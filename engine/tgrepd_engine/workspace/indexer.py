@@ -101,7 +101,9 @@ class Indexer:
     def _note_outcomes(self, picked: Catalog, batch: Array, pieces: Array) -> None:
         outcomes, paths = pieces["outcome"], picked.names.at
         for outcome in set(outcomes[outcomes < 0].tolist()):
-            self._delays.failed(paths(batch[outcomes == outcome]), None if -outcome in GONE else os.strerror(-outcome))
+            self._delays.failed(
+                paths(batch[outcomes == outcome]), None if -outcome in GONE else os.strerror(-outcome)
+            )
         too_long = paths(batch[outcomes == layout.LINE_TOO_LONG])
         self._delays.report(too_long, f"a line is longer than {TEXT_BYTES >> 20} MiB")
         is_large = (pieces["offset"] + pieces["length"] > layout.PIECE_BYTES // 2) | (
