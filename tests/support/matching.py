@@ -47,16 +47,20 @@ class Kernels:
             ]
 
 
+_TEXTS, _TARGETS = guarded(8 << 20), guarded(1 << 20)
+
+
 def _framed(before, text):
-    return guarded(before * MARGIN + text + b"\n" + b"a" * (MARGIN - 1))
+    content = np.frombuffer(before * MARGIN + text + b"\n" + b"a" * (MARGIN - 1), np.uint8)
+    _TEXTS[-len(content) :] = content
+    return _TEXTS[-len(content) :]
 
 
 def _written(kernel, item_size):
-    too_little = guarded(item_size)
-    count = max(kernel(address(too_little), 1), 0)
-    enough = guarded(item_size * count)
-    assert max(kernel(address(enough), count), 0) == count
-    return enough.tobytes()
+    end = address(_TARGETS) + len(_TARGETS)
+    count = max(kernel(end - item_size, 1), 0)
+    assert max(kernel(end - item_size * count, count), 0) == count
+    return _TARGETS[len(_TARGETS) - item_size * count :].tobytes()
 
 
 def kernel_answer(kernels, text):

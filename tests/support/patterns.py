@@ -56,6 +56,17 @@ SYNTAX = [
 ]
 
 
+class CancelledAfter(Job):
+    def __init__(self, checks):
+        super().__init__()
+        self.checks = checks
+
+    def check(self):
+        self.checks -= 1
+        self.cancelled = self.checks < 0
+        super().check()
+
+
 def random_pattern(rng: random.Random, pcre2: bool = False, depth: int = 0) -> str:
     def piece() -> str:
         roll = rng.random()

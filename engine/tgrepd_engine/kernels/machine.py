@@ -5,6 +5,7 @@ Kernels allocate nothing and raise nothing, so their machine code runs without N
 
 import ctypes
 from collections.abc import Callable
+from functools import reduce
 from typing import Any, TypeVar
 
 import numba
@@ -93,12 +94,29 @@ def _splat(builder: Any, value: Any, kind: Any = VECTOR) -> Any:
     return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), kind.count)(None))
 
 
+def _within(builder: Any, address: Any, fold: Any, low: Any, span: Any) -> Any:
+    folded = builder.or_(_load(builder, address, VECTOR), _splat(builder, fold))
+    above = builder.sub(folded, _splat(builder, low))
+    return builder.icmp_unsigned("<=", above, _splat(builder, span))
+
+
 @_operation(types.int64, 4)
 def lanes_within(builder: Any, address: Any, fold: Any, low: Any, span: Any) -> Any:
     """A bit for each of the 64 bytes at `address` that has `low <= byte | fold <= low + span`."""
-    folded = builder.or_(_load(builder, address, VECTOR), _splat(builder, fold))
-    above = builder.sub(folded, _splat(builder, low))
-    return builder.bitcast(builder.icmp_unsigned("<=", above, _splat(builder, span)), WORD)
+    return builder.bitcast(_within(builder, address, fold, low, span), WORD)
+
+
+@_operation(types.int64, 4)
+def lanes_passing(builder: Any, address: Any, *probes: Any) -> Any:
+    """A bit for each of the 64 places from `address` on that passes three probes.
+
+    A probe is four bytes, lowest first: an offset from the place, and `lanes_within`'s fold, low and span.
+    """
+    passing = []
+    for probe in probes:
+        offset, *test = (builder.and_(builder.lshr(probe, WORD(8 * at)), WORD(0xFF)) for at in range(4))
+        passing.append(_within(builder, builder.add(address, offset), *test))
+    return builder.bitcast(reduce(builder.and_, passing), WORD)
 
 
 HASH_LANES = 16

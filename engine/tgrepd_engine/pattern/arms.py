@@ -115,6 +115,7 @@ class Draft(NamedTuple):
 
 ANYTHING = [Draft([GAP], exact=False)]
 EVERY_LINE = [step(ANY_BYTE), step(ANY_BYTE)]
+AFTER_BARE_RETURN = Arm([step(RETURN), step(ANY_BYTE ^ NEWLINE)], exact=False)
 
 
 def arms_of(tree: Node, *, multiline: bool = False, crlf: bool = False, look_up: bool = False) -> list[Arm]:
@@ -124,23 +125,23 @@ def arms_of(tree: Node, *, multiline: bool = False, crlf: bool = False, look_up:
     """
     branches = tree.nodes if type(tree) is Alternate else [tree]
     if len(branches) > MOST_ARMS:
-        return [_finish(ANYTHING[0], crlf)]
+        return _finish(ANYTHING[0], crlf)
     arms = []
     for branch in branches:
         if type(branch) is Literal and 0 < len(branch.data) <= MOST_STEPS and b"\n" not in branch.data:
-            exact = not (multiline or crlf)
-            arms.append(Arm(_literal_steps(branch), exact, exact))
+            gives_spans = not (multiline or (crlf and b"\r" in branch.data))
+            arms.append(Arm(_literal_steps(branch), not multiline, gives_spans))
             continue
         drafts = _drafts(branch, look_up)
         if multiline:
             drafts = [Draft(items, exact=False) for draft in drafts for items in _in_one_line(draft.items)]
-        finished = [_finish(draft, crlf) for draft in drafts]
+        finished = [arm for draft in drafts for arm in _finish(draft, crlf)]
         if not multiline and any(len(arm.steps) > WIDE_STEPS for arm in finished):
             width = min(shortest(branch), 255)
             finished = [arm._replace(least_width=width) for arm in finished]
         arms += finished
         if len(arms) > MOST_ARMS:
-            return [_finish(ANYTHING[0], crlf)]
+            return _finish(ANYTHING[0], crlf)
     return arms
 
 
@@ -285,15 +286,17 @@ def _neighbour(look: Look, beside: Step | Look | None, before: bool, crlf: bool)
     )
     edge = look.edge
     if edge in (line, text, crlf_line):
-        return step(LINE_ENDS if crlf or edge is crlf_line else NEWLINE), edge is line
+        return step(LINE_ENDS if crlf or edge is crlf_line else NEWLINE), edge is (
+            crlf_line if crlf else line
+        )
     in_word = isinstance(beside, Step) and beside.wordlike and (look.unicode or not beside.loose)
     if edge is half or (edge in (Edge.WORD, word) and in_word):
         return step(NOT_WORD, loose=look.unicode), True
     return None, False
 
 
-def _finish(draft: Draft, crlf: bool) -> Arm:
-    items, exact = list(draft.items), draft.exact and not crlf
+def _finish(draft: Draft, crlf: bool) -> list[Arm]:
+    items, exact = list(draft.items), draft.exact
     left = right = None
     if items and isinstance(first := items[0], Look):
         del items[0]
@@ -309,7 +312,16 @@ def _finish(draft: Draft, crlf: bool) -> Arm:
         starts = range(0, len(body) - MOST_STEPS // 2, 8)
         body = max((body[start : start + MOST_STEPS - 2] for start in starts), key=_telling)
         left, right, exact = None, None, False
-    gives_spans = exact and draft.gives_spans and not all(each.optional for each in body)
+    may_be_empty = all(each.optional for each in body)
+    takes_return = crlf and any(each.accepts & RETURN for each in body)
+    gives_spans = exact and draft.gives_spans and not (may_be_empty or takes_return)
+    others = []
+    if crlf and left and right and may_be_empty:
+        # Neither end of a line lies between its CR and LF, where the two neighbours would meet.
+        if left.accepts == LINE_ENDS:
+            left, others = step(NEWLINE), [AFTER_BARE_RETURN]
+        elif right.accepts == LINE_ENDS:
+            exact = False
     # What is optional at a free end cannot decide whether a line matches.
     while not left and body and body[0].optional:
         del body[0]
@@ -317,5 +329,6 @@ def _finish(draft: Draft, crlf: bool) -> Arm:
     while not (right or gives_spans) and body and body[-1].optional:
         del body[-1]
     if not body:
-        return Arm([left or EVERY_LINE[0], right or EVERY_LINE[1]], exact)
-    return Arm([each for each in (left, *body, right) if each], exact, gives_spans, bool(left), bool(right))
+        return [Arm([left or EVERY_LINE[0], right or EVERY_LINE[1]], exact), *others]
+    steps = [each for each in (left, *body, right) if each]
+    return [Arm(steps, exact, gives_spans, bool(left), bool(right)), *others]

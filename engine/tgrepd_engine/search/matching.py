@@ -1,29 +1,25 @@
 """What one thread lends the kernels to match a pattern with, and Python's answers to their questions."""
 
 import ctypes
-import os
+import re
 from array import array
-from itertools import chain
-from typing import NamedTuple
+from itertools import accumulate, chain
 
 from tgrepd_engine.kernels.pattern import layout
 from tgrepd_engine.kernels.pattern.layout import ONLY_SEARCHER, STOPPED
-from tgrepd_engine.pattern.engines.matcher import Matcher
 from tgrepd_engine.runtime import costs
-from tgrepd_engine.runtime.job import Job
 from tgrepd_engine.runtime.threads import CORES
+from tgrepd_engine.search.program import Pattern
 from tgrepd_engine.text.lines import Span
-from tgrepd_protocol.search import SearchParams
+from tgrepd_platform.memory import Array, address, allocate
 
 Callback = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64)
 # The work between two polls. A poll waits for the GIL, so only a quick job's are frequent.
 QUICK_PATIENCE, PATIENCE = costs.QUICK_ALLOWANCE // 4, costs.QUICK_ALLOWANCE * 4
-
-
-class Pattern(NamedTuple):
-    matcher: Matcher
-    params: SearchParams
-    job: Job
+# An idle cache keeps no more of the memory that a long line needed.
+KEPT_CHECKPOINT_BYTES = 256 << 10
+# See `kernels.pattern.marks._settle`.
+STRAY_LINE_START = re.compile(rb"\n[\x80-\xbf]")
 
 
 class Matching:
@@ -38,6 +34,8 @@ class Matching:
         self._error: BaseException | None = None
         self._replaced_line: tuple[int, ...] = ()
         self._replacements: dict[Span, bytes] = {}
+        self._cache: tuple[layout.Cache, Array] | None = None
+        self._serial = 0
 
     @classmethod
     def borrow(cls, query: layout.Query, pattern: Pattern) -> "Matching":
@@ -48,6 +46,8 @@ class Matching:
         matching._pattern, record = pattern, matching._record
         record.query, record.work = ctypes.addressof(query), 0
         record.patience = QUICK_PATIENCE if pattern.job.quick else PATIENCE
+        if matching._serial != pattern.serial:
+            matching._serial, record.asked, record.served = pattern.serial, layout.NO_LINES, layout.NO_LINES
         return matching
 
     def __enter__(self) -> layout.Matching:
@@ -58,6 +58,8 @@ class Matching:
         del self._pattern
         if self._replaced_line:
             self._replaced_line, self._replacements = (), {}
+        if self._cache and self._cache[0].most_checkpoint_bytes > KEPT_CHECKPOINT_BYTES:
+            self._cache, self._serial = None, 0
         if len(self._idle) < 2 * CORES + 2:
             self._idle.append(self)
         if error:
@@ -74,7 +76,7 @@ class Matching:
             self._pattern.job.check()
             return _ANSWERS[question](self)
         except BaseException as error:
-            self._error = error
+            self._error, self._serial = error, 0
             return STOPPED
 
     def _poll(self) -> int:
@@ -82,33 +84,41 @@ class Matching:
         self._record.work = 0
         return 0
 
+    def _make_program(self) -> int:
+        record = self._record
+        if program := self._pattern.program(record.asked):
+            self._cache = self._cache or _new_cache()
+            record.program, record.served = ctypes.addressof(program.record), record.asked
+            record.cache = ctypes.addressof(self._cache[0])
+        return 0
+
     def _text(self) -> bytes:
         self._pattern.job.spend(costs.PYTHON_MATCH + costs.PYTHON_BYTE * self._record.length)
         return ctypes.string_at(self._record.text, self._record.length)
 
     def _mark_lines(self) -> int:
-        text, (matcher, _, job) = self._text(), self._pattern
-        marks = (ctypes.c_uint8 * (len(text) // 8 + 1)).from_address(self._record.target)
+        """The text is whole lines, and its first byte has the bit `start` of the marks."""
+        text, job, before = self._text(), self._pattern.job, self._record.start - 1
+        if not text.isascii() and STRAY_LINE_START.search(text):
+            return ONLY_SEARCHER
+        marks = (ctypes.c_uint8 * ((before + len(text)) // 8 + 1)).from_address(self._record.target)
         found = 0
-        for start, end in matcher.matching_lines(text, 0, len(text), job):
-            if text[start] & 0xC0 == 0x80:
-                return ONLY_SEARCHER
+        for _, end in self._pattern.matcher.matching_lines(text, 0, len(text), job):
             job.spend(costs.PYTHON_MATCH)
-            marks[end - 1 >> 3] |= 1 << (end - 1 & 7)
+            marks[before + end >> 3] |= 1 << (before + end & 7)
             found = 1
         return found
 
     def _find_spans(self) -> int:
-        line, (matcher, _, job) = self._text(), self._pattern
-        spans = matcher.spans(line, 0, len(line), job)
+        spans = self._pattern.matcher.spans(self._text(), 0, self._record.length, self._pattern.job)
         self._write(array("i", chain.from_iterable(spans[: self._record.room])).tobytes())
         return len(spans)
 
     def _replace(self) -> int:
-        record, (matcher, params, job) = self._record, self._pattern
+        record, pattern = self._record, self._pattern
         if self._replaced_line != (key := (record.line_serial, record.text, record.length)):
-            edits = matcher.replacements(
-                self._text(), 0, record.length, os.fsencode(params.replace or ""), job
+            edits = pattern.matcher.replacements(
+                self._text(), 0, record.length, pattern.template, pattern.job
             )
             self._replaced_line, self._replacements = key, {(start, end): new for start, end, new in edits}
         replacement = self._replacements[record.start, record.end]
@@ -119,8 +129,16 @@ class Matching:
         ctypes.memmove(self._record.target, data, len(data))
 
 
+def _new_cache() -> tuple[layout.Cache, Array]:
+    sizes = {part: -(-size // 64) * 64 for part, size in layout.CACHE_BYTES.items()}
+    memory = allocate(sum(sizes.values()))
+    starts = accumulate(sizes.values(), initial=address(memory))
+    return layout.Cache(**dict(zip(sizes, starts, strict=False))), memory
+
+
 _ANSWERS = {
     layout.POLL: Matching._poll,
+    layout.MAKE_PROGRAM: Matching._make_program,
     layout.MARK_LINES: Matching._mark_lines,
     layout.FIND_SPANS: Matching._find_spans,
     layout.REPLACE: Matching._replace,

@@ -1,6 +1,7 @@
 """Packs arms for the kernels, which make a plan, probes and an automaton of each."""
 
 import ctypes
+import os
 import struct
 from array import array
 from functools import lru_cache
@@ -18,7 +19,8 @@ from tgrepd_engine.pattern.syntax.ranges import bit_runs
 from tgrepd_engine.runtime import costs
 from tgrepd_engine.runtime.costs import UNLIMITED
 from tgrepd_engine.runtime.job import Job
-from tgrepd_engine.search.matching import Matching, Pattern
+from tgrepd_engine.search.matching import Matching
+from tgrepd_engine.search.program import Pattern
 from tgrepd_protocol.search import SearchParams
 
 STEP = struct.Struct("<32s32s2q6B8s2x")
@@ -89,6 +91,9 @@ def compile_query(matcher: Matcher, params: SearchParams, row_weights: bytes, jo
     only_chooses_files = crosses_lines or decodes
     arms = arms_of(matcher.tree, multiline=crosses_lines, crlf=params.crlf, look_up=not job.quick)
     job.spend(costs.ARM * len(arms))
+    if params.crlf and matcher.isolates_lines:
+        # Each line is judged without its carriage return, which arms would see.
+        arms = [arm._replace(exact=False, gives_spans=False) for arm in arms]
     if decodes:
         # Decoding leaves ASCII files as they are, and any other is a candidate.
         arms.append(Arm([NON_ASCII], True))
@@ -96,7 +101,9 @@ def compile_query(matcher: Matcher, params: SearchParams, row_weights: bytes, jo
         arms = [Arm(EVERY_LINE, True)]
     query = Query(arms, row_weights, invert=params.invert_match and not only_chooses_files)
     query.record.only_chooses_files, query.record.crlf = only_chooses_files, params.crlf
-    query.pattern = Pattern(matcher, params, job)
+    query.pattern = Pattern(matcher, job)
+    if params.replace is not None:
+        query.pattern.lend_template(query.record, os.fsencode(params.replace))
     return query
 
 

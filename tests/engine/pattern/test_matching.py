@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from support.patterns import CancelledAfter
 from tgrepd_engine.pattern.engines.matcher import compile_pattern
 from tgrepd_engine.pattern.engines.word_set import MIN_WORDS
 from tgrepd_engine.runtime.job import Job, NotQuick
@@ -154,17 +155,6 @@ def test_the_work_for_all_matches_grows_with_the_text(pattern):
     text = ("é" + "~" * 30_000).encode()
     spans = compiled(pattern, multiline=True).spans(text, 0, len(text), CancelledAfter(400))
     assert len(spans) == 30_000
-
-
-class CancelledAfter(Job):
-    def __init__(self, checks):
-        super().__init__()
-        self.checks = checks
-
-    def check(self):
-        self.checks -= 1
-        self.cancelled = self.checks < 0
-        super().check()
 
 
 @pytest.mark.parametrize("pattern", [".{0,90}(a|b).{0,90}", ".{0,90}(a|b).{0,90}c", r"é.*\b.*\bé\b\B"])

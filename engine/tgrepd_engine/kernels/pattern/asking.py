@@ -1,7 +1,14 @@
 """How a kernel turns to Python: to let a job stop it, and for what no kernel can settle."""
 
 from tgrepd_engine.kernels.machine import Record, call_back, kernel
-from tgrepd_engine.kernels.pattern.layout import POLL
+from tgrepd_engine.kernels.pattern.layout import (
+    ALL_LINES,
+    ASCII_LINES,
+    MAKE_PROGRAM,
+    ONLY_PYTHON,
+    POLL,
+    STOPPED,
+)
 
 
 @kernel
@@ -18,3 +25,14 @@ def must_stop(matching: Record, work: int) -> bool:
     matching.work += work
     stopped: bool = matching.work > matching.patience and call_back(matching.callback, POLL) < 0
     return stopped
+
+
+@kernel
+def fetch_program(matching: Record, non_ascii: bool) -> int:
+    """0 once there is a program for such a line; else ONLY_PYTHON or STOPPED."""
+    lines = ALL_LINES if non_ascii else ASCII_LINES
+    if matching.asked < lines:
+        matching.asked = lines
+        if call_back(matching.callback, MAKE_PROGRAM) < 0:
+            return STOPPED
+    return 0 if matching.served >= lines else ONLY_PYTHON

@@ -1,6 +1,7 @@
 """Marks exactly the lines of a text that a pattern matches.
 
-The arms mark every line that may match. Those that they cannot vouch for are then settled.
+The arms mark every line that may match. The DFA settles those that they cannot vouch for, and Python those
+that it cannot read.
 """
 
 from tgrepd_engine.kernels.index.candidates import block_meets
@@ -13,67 +14,87 @@ from tgrepd_engine.kernels.machine import (
     first_lanes,
     has_non_ascii,
     kernel,
-    lanes_within,
-    line_end,
+    lanes_equal,
+    leading_zeros,
     line_start,
     lowest_bit,
     memset,
     words_at,
 )
+from tgrepd_engine.kernels.pattern.arms import DOUBTS_ALL, LINE_FEED, MARKED, mark_arm
 from tgrepd_engine.kernels.pattern.asking import ask, must_stop
-from tgrepd_engine.kernels.pattern.layout import ARM_GROUPS, MARK_LINES, ONLY_SEARCHER, STOPPED
-from tgrepd_engine.kernels.pattern.match import _probe, _run
+from tgrepd_engine.kernels.pattern.layout import ARM_GROUPS, MARK_LINES, ONLY_PYTHON, ONLY_SEARCHER, STOPPED
+from tgrepd_engine.kernels.pattern.looks import is_continuation
 from tgrepd_engine.kernels.pattern.records import arm_at, matching_at, query_at
-
-LINE_FEED = ord("\n")
-MARKED, IN_DOUBT = 1, 2
+from tgrepd_engine.kernels.pattern.trace import line_matches
 
 
 @kernel
-def _mark_arm(arm: Record, text: int, last: int, non_ascii: bool, marks: int) -> int:
-    kind = 0 if arm.loose and not non_ascii else 1
-    lead = arm.leads[kind]
-    first, fold1, low1, span1 = _probe(text, arm.probes[3 * kind] + 0)
-    second, fold2, low2, span2 = _probe(text, arm.probes[3 * kind + 1] + 0)
-    third, fold3, low3, span3 = _probe(text, arm.probes[3 * kind + 2] + 0)
+def _mark_by_arms(
+    matching: Record, groups: int, segment: int, block: int, text: int, last: int, marks: int
+) -> int:
+    """Returns the flags of `arms.mark_arm`, or STOPPED."""
+    query = query_at(matching.query, 0)
+    has_many_arms = query.arm_count > ARM_GROUPS
+    if has_many_arms and not segment:
+        # With no signature to rule most of them out, one pass by another engine is quicker.
+        for word in range((last >> 6) + 1):
+            at = LANES * word
+            words_at(marks)[word] = lanes_equal(text + at, LINE_FEED) & first_lanes(last + 1 - at)
+        return MARKED | DOUBTS_ALL
+    non_ascii = query.loose != 0 and has_non_ascii(text, last)
     outcome = 0
-    settled = window = measured = -1
-    while window <= last:
-        passed = (
-            lanes_within(first + window, fold1, low1, span1)
-            & lanes_within(second + window, fold2, low2, span2)
-            & lanes_within(third + window, fold3, low3, span3)
-        )
-        while passed:
-            hit = window + lowest_bit(passed)
-            if hit > last:
-                break
-            if arm.least_width and measured <= hit < last and (lead >= 0 or bytes_at(text)[hit] != LINE_FEED):
-                measured = line_end(text, hit + 1)
-                if measured - line_start(text, hit + 1) < arm.least_width:
-                    settled = measured
-                    passed &= ~first_lanes(settled - window)
-                    continue
-            if lead >= 0:
-                start = max(hit - lead, settled)
-            else:
-                start = settled if hit - settled < LANES else max(line_start(text, hit) - 1, settled)
-            settled, accepted, taken = _run(arm.automaton, text, start, hit, last)
-            if accepted:
-                settled = line_end(text, settled)
-                words_at(marks)[settled >> 6] |= 1 << (settled & 63)
-                outcome |= MARKED if arm.exact and not (arm.loose and taken & 0x80) else MARKED | IN_DOUBT
-            else:
-                settled += 1
-            passed &= (passed - 1) & ~first_lanes(settled - window)
-        window = max(window + LANES, settled)
+    groups &= first_lanes(query.arm_count)
+    while groups:
+        for number in range(lowest_bit(groups), query.arm_count, ARM_GROUPS):
+            arm = arm_at(query.arms, number)
+            if not has_many_arms or block_meets(segment_at(segment, 0), block, arm):
+                outcome |= mark_arm(arm, text, last, non_ascii, marks)
+                if must_stop(matching, last):
+                    return STOPPED
+        groups &= groups - 1
     return outcome
 
 
 @kernel
-def _withdraw(marks: int, last: int, verdict: int) -> int:
-    memset(marks, 0, 8 * ((last >> 6) + 1))
-    return verdict
+def _leave_to_python(matching: Record, text: int, start: int, last: int, marks: int) -> int:
+    """Have the lines from `start` to the last marked one marked afresh, in one call."""
+    words, final = words_at(marks), last >> 6
+    while not words[final]:
+        final -= 1
+    stop = LANES * (final + 1) - leading_zeros(words[final])
+    words[start >> 6] &= first_lanes(start & 63)
+    memset(marks + 8 * ((start >> 6) + 1), 0, 8 * (final - (start >> 6)))
+    matching.start = start
+    return ask(matching, MARK_LINES, text + start, stop - start, marks, 0)
+
+
+@kernel
+def _settle(matching: Record, text: int, last: int, marks: int, doubts_all: bool) -> int:
+    """Unmark the lines that do not match. Returns whether any are left, or a failure."""
+    words, any_left = words_at(marks), 0
+    for word in range((last >> 6) + 1):
+        ends = words[word]
+        while ends:
+            end = LANES * word + lowest_bit(ends)
+            start = line_start(text, end)
+            if is_continuation(bytes_at(text)[start]):
+                # There a word boundary may depend on what precedes the line (see `text.lines.lead_in`).
+                return ONLY_SEARCHER
+            non_ascii = has_non_ascii(text + start, end - start)
+            verdict = (
+                line_matches(matching, text + start, end - start, non_ascii) if doubts_all or non_ascii else 1
+            )
+            if verdict == ONLY_PYTHON:
+                verdict = _leave_to_python(matching, text, start, last, marks)
+                return verdict or any_left
+            if verdict < 0:
+                return verdict
+            if not verdict:
+                words[word] ^= ends & -ends
+            any_left |= verdict
+            ends &= ends - 1
+    return any_left
 
 
 @kernel
@@ -86,26 +107,15 @@ def mark_matching_lines(
     `segment` the address of its record, or 0 for text that is not indexed. Returns 1 if any line matches,
     else 0; or STOPPED or ONLY_SEARCHER, with `marks` zeroed.
     """
-    query = query_at(matching.query, 0)
     matching.line_serial += 1
-    non_ascii = query.loose != 0 and has_non_ascii(text, last)
-    has_many_arms = query.arm_count > ARM_GROUPS
-    outcome = IN_DOUBT if has_many_arms and not segment else 0
-    groups = 0 if outcome else groups & first_lanes(query.arm_count)
-    while groups:
-        for number in range(lowest_bit(groups), query.arm_count, ARM_GROUPS):
-            arm = arm_at(query.arms, number)
-            if not has_many_arms or block_meets(segment_at(segment, 0), block, arm):
-                outcome |= _mark_arm(arm, text, last, non_ascii, marks)
-                if must_stop(matching, last):
-                    return _withdraw(marks, last, STOPPED)
-        groups &= groups - 1
-    if outcome and query.only_chooses_files:
-        return _withdraw(marks, last, ONLY_SEARCHER)
-    if outcome & IN_DOUBT:
-        _withdraw(marks, last, 0)
-        outcome = ask(matching, MARK_LINES, text, last + 1, marks, 0)
-    return _withdraw(marks, last, outcome) if outcome < 0 else outcome
+    outcome = _mark_by_arms(matching, groups, segment, block, text, last, marks)
+    if outcome > 0 and query_at(matching.query, 0).only_chooses_files:
+        outcome = ONLY_SEARCHER
+    if outcome > MARKED:
+        outcome = _settle(matching, text, last, marks, outcome & DOUBTS_ALL != 0)
+    if outcome < 0:
+        memset(marks, 0, 8 * ((last >> 6) + 1))
+    return outcome
 
 
 @entry_point

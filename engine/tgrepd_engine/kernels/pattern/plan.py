@@ -12,6 +12,7 @@ from tgrepd_engine.kernels.machine import Record, entry_point, ints_at, kernel, 
 from tgrepd_engine.kernels.pattern.layout import (
     ALL_WEIGHTS,
     MOST_CLAUSES,
+    STRETCH_SHIFT,
     WEIGHT_SHIFT,
     WIDEST_CLAUSE,
     Clause,
@@ -21,6 +22,8 @@ from tgrepd_engine.kernels.pattern.records import arm_at, clause_at, outline_at,
 
 CLAUSE_BYTES, STEP_BYTES = sizeof(Clause), sizeof(Step)
 NO_PROBE = 1 << 62
+PROBE_BITS = 0xFFFFFFFF
+SHORTEST_STRETCH = 6
 ONLY_LINE_FEED = 1 << ord("\n")
 
 
@@ -49,33 +52,66 @@ def _build_automaton(automaton: Record, steps: int, count: int) -> None:
 
 
 @kernel
-def _choose_probes(arm: Record, steps: int, count: int, kind: int) -> None:
-    """The three rarest steps of the most telling run of steps at fixed distances from each other."""
-    least_chance = NO_PROBE
-    start = 0
+def _best_probes(steps: int, start: int, stop: int, kind: int) -> tuple[int, int, int, int]:
+    """The probes of a run's three rarest steps, and then a measure of how many places pass them all."""
     first = second = third = NO_PROBE
+    for offset in range(stop - start):
+        # The tie-breaker sets probes of equal weight far apart, where they tell more.
+        probe = step_at(steps, start + offset).probes[kind] | (offset * 37 % 64) << 32 | offset
+        first, second, third = (
+            min(first, probe),
+            min(second, max(first, probe)),
+            min(third, max(second, probe)),
+        )
+    chance = 1
+    for probe in (first, second, third):
+        chance *= min(probe >> WEIGHT_SHIFT, ALL_WEIGHTS)
+    second, third = first if second == NO_PROBE else second, first if third == NO_PROBE else third
+    return first & PROBE_BITS, second & PROBE_BITS, third & PROBE_BITS, chance
+
+
+@kernel
+def _longest_stretch(steps: int, start: int, stop: int, kind: int) -> int:
+    """See `layout.Arm`. 0 if no stretch tells much more than three probes do."""
+    best, began = 0, start
+    for index in range(start, stop):
+        probe = step_at(steps, index).probes[kind]
+        if probe != step_at(steps, began).probes[kind]:
+            began = index
+        if index + 1 - began >= SHORTEST_STRETCH:
+            best = max(best, index + 1 - began << STRETCH_SHIFT | probe & PROBE_BITS | began - start)
+    return best
+
+
+@kernel
+def _repeats_last(steps: int, index: int, kind: int) -> bool:
+    """Whether a step is the `x*` of `xx*`, for an x of one byte. The next step then follows an x."""
+    step, previous = step_at(steps, index), step_at(steps, max(index - 1, 0))
+    same: bool = previous.fixed[kind] != 0
+    for quarter in range(4):
+        same &= step.accepts[quarter] == previous.accepts[quarter]
+    return same
+
+
+@kernel
+def _choose_probes(arm: Record, steps: int, count: int, kind: int) -> None:
+    """Probe the most telling run of steps that lie at fixed distances from each other."""
+    least_chance, start = NO_PROBE, 0
     for index in range(count):
         step = step_at(steps, index)
-        if not step.optional:
-            offset = index - start
-            # The tie-breaker sets probes of equal weight far apart, where they tell more.
-            probe = step.probes[kind] | (offset * 37 % 64) << 32 | offset
-            first, second, third = (
-                min(first, probe),
-                min(second, max(first, probe)),
-                min(third, max(second, probe)),
-            )
-        if not step.fixed[kind] or index == count - 1:
-            chance = 1
-            for probe in (first, second, third):
-                chance *= min(probe >> WEIGHT_SHIFT, ALL_WEIGHTS)
-            if first != NO_PROBE and chance < least_chance:
-                least_chance = chance
+        if step.fixed[kind] and index < count - 1:
+            continue
+        stop = index + 1 - step.optional
+        if start < stop:
+            first, second, third, chance = _best_probes(steps, start, stop, kind)
+            if not start and kind != arm.loose:
+                arm.opening_probes[0], arm.opening_probes[1], arm.opening_probes[2] = first, second, third
+            if chance < least_chance:
+                least_chance, at = chance, 3 * kind
+                arm.probes[at], arm.probes[at + 1], arm.probes[at + 2] = first, second, third
                 arm.leads[kind] = -1 if start else 0
-                for place, probe in enumerate((first, second, third)):
-                    arm.probes[3 * kind + place] = (first if probe == NO_PROBE else probe) & 0xFFFFFFFF
-            start = index + 1
-            first = second = third = NO_PROBE
+                arm.run_starts[kind], arm.stretches[kind] = start, _longest_stretch(steps, start, stop, kind)
+        start = index if step.optional and _repeats_last(steps, index, kind) else index + 1
 
 
 @kernel
@@ -141,7 +177,7 @@ def prepare_query(query_address: int, outlines: int, steps: int, clauses: int, w
     `clauses` has room for MOST_CLAUSES + 2 an arm. `weights` says how many blocks each signature row marks.
     """
     query = query_at(query_address, 0)
-    query.gives_spans = query.arm_count <= 64
+    query.gives_spans = 1
     for number in range(query.arm_count):
         arm, outline = arm_at(query.arms, number), outline_at(outlines, number)
         count = outline.step_count + 0
@@ -153,7 +189,7 @@ def prepare_query(query_address: int, outlines: int, steps: int, clauses: int, w
         query.loose |= arm.loose
         query.gives_spans &= outline.gives_spans
         _build_automaton(arm.automaton, steps, count)
-        for byte in range(256 if query.gives_spans else 0):
+        for byte in range(256 if query.gives_spans and query.arm_count <= 64 else 0):
             query.starters[byte] |= (arm.automaton.accepts[byte] & 1 | arm.left) << number
         for kind in range(2):
             _choose_probes(arm, steps, count, kind)

@@ -57,7 +57,7 @@ class Matcher:
             parsed.is_pcre2 or measure.touches_line_end(parsed.tree, params.null_data)
         )
         self._null_data = params.null_data
-        self._names = parsed.names
+        self.group_names = parsed.names
         self._crlf = params.crlf
         self._tracer: Tracer | None = None
 
@@ -125,7 +125,7 @@ class Matcher:
         self, text: bytes, start: int, end: int, template: bytes, job: Job
     ) -> list[tuple[int, int, bytes]]:
         """The spans, each with `template` after `$1` and `${name}` are filled in."""
-        parts = parse_template(template, self._names)
+        parts = parse_template(template, self.group_names)
         needs_groups = any(isinstance(part, int) and part > 0 for part in parts)
         replaced = []
         for span in self.spans(text, start, end, job):

@@ -3,18 +3,40 @@
 from typing import NamedTuple
 
 from tgrepd_engine.pattern.syntax.measure import may_be_empty
-from tgrepd_engine.pattern.syntax.tree import Alternate, Capture, Chars, Concat, Literal, Look, Node, Repeat
+from tgrepd_engine.pattern.syntax.tree import (
+    Alternate,
+    Capture,
+    Chars,
+    Concat,
+    Keep,
+    Literal,
+    Look,
+    LookAround,
+    Node,
+    Repeat,
+)
 from tgrepd_engine.runtime import costs
 from tgrepd_engine.runtime.job import Job
 
 MATCHED = 0
-_STATES_BETWEEN_CHECKS = 1000
+_STATES_BETWEEN_CHECKS = 100
+
+
+class LookAhead(NamedTuple):
+    """Holds where a match can be reached from the state `entry`, or else where none can."""
+
+    entry: int
+    negated: bool
+
+
+# A `LookAround` here looks behind. A number is a slot: group n starts at slot 2n and ends at slot 2n + 1.
+Action = Chars | Look | LookAhead | LookAround | int | None
 
 
 class State(NamedTuple):
     """Takes a character, tests a position or fills a slot; then goes on to `targets`, best first."""
 
-    action: Chars | Look | int | None
+    action: Action
     targets: list[int]
 
 
@@ -29,11 +51,11 @@ class _Compiler:
         self._job = job
         self._compile(Capture(tree, 0), MATCHED)
 
-    def _add(self, action: Chars | Look | int | None, targets: list[int]) -> int:
+    def _add(self, action: Action, targets: list[int]) -> int:
         if isinstance(action, Chars) and targets != [len(self.states) - 1]:
             targets = [self._add(None, targets)]
         if len(self.states) % _STATES_BETWEEN_CHECKS == 0:
-            self._job.spend(costs.UNBOUNDED)
+            self._job.spend(costs.PATTERN_STATE * _STATES_BETWEEN_CHECKS)
             self._job.check()
         self.states.append(State(action, targets))
         return len(self.states) - 1
@@ -55,7 +77,11 @@ class _Compiler:
             return self._add(2 * node.index, [body])
         if isinstance(node, Repeat):
             return self._repeat(node, then)
-        assert isinstance(node, Chars | Look), "only -P makes other nodes, and it backtracks"
+        if isinstance(node, LookAround) and not node.behind:
+            return self._add(LookAhead(self._compile(node.node, MATCHED), node.negated), [then])
+        if isinstance(node, Keep):
+            return self._add(0, [then])
+        assert isinstance(node, Chars | Look | LookAround), "no automaton can do what the other nodes ask"
         return self._add(node, [then])
 
     def _repeat(self, node: Repeat, then: int) -> int:

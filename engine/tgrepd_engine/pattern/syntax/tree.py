@@ -31,6 +31,11 @@ class Chars:
         """The multi-byte members, or None where they would have to be looked up."""
         return None if callable(self._wide) else self._wide
 
+    @property
+    def needs_lookup(self) -> bool:
+        """Whether reading `wide` may be slow."""
+        return callable(self._wide) and "wide" not in vars(self)
+
     @cached_property
     def wide(self) -> Ranges:
         return self._wide() if callable(self._wide) else self._wide
