@@ -8,7 +8,7 @@ from tgrepd_engine.kernels.layout import MARGIN
 from tgrepd_engine.kernels.pattern.calls import list_spans, mark_text, replace_span
 from tgrepd_engine.pattern.engines.matcher import compile_pattern
 from tgrepd_engine.runtime.job import Job
-from tgrepd_engine.search.query import compile_query
+from tgrepd_engine.search.query import Query
 from tgrepd_platform.memory import address
 
 
@@ -17,7 +17,7 @@ class Kernels:
 
     def __init__(self, params, job=None):
         self.job = job or Job()
-        self.query = compile_query(compile_pattern(params, self.job), params, bytes(4 * ROWS), self.job)
+        self.query = Query(compile_pattern(params, self.job), params, bytes(4 * ROWS), self.job)
 
     def line_ends(self, text):
         """Where the line feed of each matching line is."""

@@ -6,7 +6,7 @@ Kernels allocate nothing and raise nothing, so their machine code runs without N
 import ctypes
 from collections.abc import Callable
 from functools import reduce
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
@@ -25,14 +25,22 @@ Record = Any
 
 OPTIONS = {"error_model": "numpy", "_nrt": False}
 ENTRY_POINTS: list[Callable[..., int]] = []
-LANES = 64
+LANES, NEON_LANES = 64, 16
 BYTE, WORD = ir.IntType(8), ir.IntType(64)
 VECTOR = ir.VectorType(BYTE, LANES)
 
 
 def kernel(function: Function) -> Function:
-    compiled: Function = numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **OPTIONS)(function)
-    return compiled
+    """A function that other kernels call. It gets every integer in 64 bits."""
+    compiled: Any = numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **OPTIONS)(function)
+    # Left alone, Numba compiles it again for each constant and each narrower integer that it is called with.
+    resolve = compiled.get_call_template
+    compiled.get_call_template = lambda kinds, named: resolve(tuple(map(_widened, kinds)), named)
+    return cast(Function, compiled)
+
+
+def _widened(kind: Any) -> Any:
+    return types.int64 if isinstance(kind, types.Integer) else types.unliteral(kind)
 
 
 def entry_point(function: Function) -> Function:
@@ -41,7 +49,7 @@ def entry_point(function: Function) -> Function:
     return function
 
 
-def _operation(result: Any, arity: int) -> Callable[[Callable[..., Any]], Any]:
+def operation(result: Any, arity: int) -> Callable[[Callable[..., Any]], Any]:
     """Make a kernel-side function of one to four integers out of a function that emits LLVM for it."""
 
     def define(emit: Callable[..., Any]) -> Any:
@@ -63,13 +71,13 @@ def _operation(result: Any, arity: int) -> Callable[[Callable[..., Any]], Any]:
 
 
 def _pointer(element: Any) -> Any:
-    return _operation(types.CPointer(element), 1)(lambda builder, address: address)
+    return operation(types.CPointer(element), 1)(lambda builder, address: address)
 
 
 def records_of(structure: type[ctypes.Structure]) -> Any:
     """`at(address, index)` is that element of an array of the structure, by reference."""
     size = WORD(ctypes.sizeof(structure))
-    return _operation(numba.from_dtype(np.dtype(structure)), 2)(
+    return operation(numba.from_dtype(np.dtype(structure)), 2)(
         lambda builder, address, index: builder.add(address, builder.mul(index, size))
     )
 
@@ -80,9 +88,9 @@ ints_at = _pointer(types.int32)
 words_at = _pointer(types.int64)
 scratch_at = records_of(layout.Scratch)
 
-count_bits = _operation(types.int64, 1)(lambda builder, bits: builder.ctpop(bits))
-lowest_bit = _operation(types.int64, 1)(lambda builder, bits: builder.cttz(bits, cgutils.false_bit))
-leading_zeros = _operation(types.int64, 1)(lambda builder, bits: builder.ctlz(bits, cgutils.false_bit))
+count_bits = operation(types.int64, 1)(lambda builder, bits: builder.ctpop(bits))
+lowest_bit = operation(types.int64, 1)(lambda builder, bits: builder.cttz(bits, cgutils.false_bit))
+leading_zeros = operation(types.int64, 1)(lambda builder, bits: builder.ctlz(bits, cgutils.false_bit))
 
 
 def _load(builder: Any, address: Any, kind: Any) -> Any:
@@ -100,29 +108,48 @@ def _within(builder: Any, address: Any, fold: Any, low: Any, span: Any) -> Any:
     return builder.icmp_unsigned("<=", above, _splat(builder, span))
 
 
-@_operation(types.int64, 4)
+@operation(types.int64, 4)
 def lanes_within(builder: Any, address: Any, fold: Any, low: Any, span: Any) -> Any:
     """A bit for each of the 64 bytes at `address` that has `low <= byte | fold <= low + span`."""
     return builder.bitcast(_within(builder, address, fold, low, span), WORD)
 
 
-@_operation(types.int64, 4)
+def _passing(builder: Any, address: Any, probes: Any) -> Any:
+    tests = []
+    for probe in probes:
+        offset, *test = (builder.and_(builder.lshr(probe, WORD(8 * at)), WORD(0xFF)) for at in range(4))
+        tests.append(_within(builder, builder.add(address, offset), *test))
+    return reduce(builder.and_, tests)
+
+
+@operation(types.int64, 4)
 def lanes_passing(builder: Any, address: Any, *probes: Any) -> Any:
     """A bit for each of the 64 places from `address` on that passes three probes.
 
     A probe is four bytes, lowest first: an offset from the place, and `lanes_within`'s fold, low and span.
     """
-    passing = []
-    for probe in probes:
-        offset, *test = (builder.and_(builder.lshr(probe, WORD(8 * at)), WORD(0xFF)) for at in range(4))
-        passing.append(_within(builder, builder.add(address, offset), *test))
-    return builder.bitcast(reduce(builder.and_, passing), WORD)
+    passing = _passing(builder, address, probes)
+    if not builder.module.triple.startswith(("arm64", "aarch64")):
+        return builder.bitcast(passing, WORD)
+    # NEON tells cheaply whether any lane passed, but not which, so the mask waits for that test. The fence
+    # has the lanes compared again, since LLVM would carry them across the branch one by one.
+    numbers = ir.VectorType(ir.IntType(32), NEON_LANES)
+    quarters = [
+        builder.shuffle_vector(passing, passing, numbers(list(range(at, at + NEON_LANES))))
+        for at in range(0, LANES, NEON_LANES)
+    ]
+    any_passing = builder.bitcast(reduce(builder.or_, quarters), ir.IntType(NEON_LANES))
+    mask = cgutils.alloca_once_value(builder, WORD(0))
+    with builder.if_then(cgutils.is_true(builder, any_passing)):
+        builder.fence("seq_cst", "singlethread")
+        builder.store(builder.bitcast(_passing(builder, address, probes), WORD), mask)
+    return builder.load(mask)
 
 
 HASH_LANES = 16
 
 
-@_operation(types.int64, 4)
+@operation(types.int64, 4)
 def hash_grams(builder: Any, address: Any, target: Any, fold: Any, multiplier: Any) -> Any:
     """Store, in 16 bits each, the rows of 16 trigrams from `address` on, then of as many four-grams.
 
@@ -143,7 +170,7 @@ def hash_grams(builder: Any, address: Any, target: Any, fold: Any, multiplier: A
     return target
 
 
-@_operation(types.int64, 1)
+@operation(types.int64, 1)
 def _prefetch_line(builder: Any, address: Any) -> Any:
     number, pointer = ir.IntType(32), BYTE.as_pointer()
     kind = ir.FunctionType(ir.VoidType(), [pointer, number, number, number])
@@ -153,7 +180,7 @@ def _prefetch_line(builder: Any, address: Any) -> Any:
     return address
 
 
-@_operation(types.int64, 2)
+@operation(types.int64, 2)
 def call_back(builder: Any, function: Any, argument: Any) -> Any:
     """Call the C function at an address, which takes and returns a 64-bit integer."""
     return builder.call(builder.inttoptr(function, ir.FunctionType(WORD, [WORD]).as_pointer()), [argument])
@@ -167,7 +194,7 @@ def writer(text: bytes) -> Any:
         builder.store(constant, builder.inttoptr(target, constant.type.as_pointer()), align=1)
         return builder.add(target, WORD(len(text)))
 
-    return _operation(types.int64, 1)(emit)
+    return operation(types.int64, 1)(emit)
 
 
 def _c_function(name: str, result: Any, *arguments: Any) -> Any:

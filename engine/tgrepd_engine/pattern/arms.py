@@ -55,20 +55,20 @@ ODD_PARTNERS = (((0x17F, 0x17F),), ((0x212A, 0x212A),))
 class Step:
     """One byte out of `accepts`, then any number out of `repeats`. Each is a 256-bit set.
 
-    A multi-byte character is a lead byte and a repeat of continuation bytes. That admits too much, so a
-    `loose` step is only exact on ASCII. Steps are shared, and compared by identity.
+    A multi-byte character is a lead byte and a repeat of continuation bytes. That admits too much, so an
+    `approximate` step is only exact on ASCII. Steps are shared, and compared by identity.
     """
 
     def __init__(
-        self, accepts: int, repeats: int, optional: bool, loose: bool, odd: bool, wordlike: bool
+        self, accepts: int, repeats: int, optional: bool, approximate: bool, odd: bool, wordlike: bool
     ) -> None:
-        self.accepts, self.repeats, self.optional, self.loose = accepts, repeats, optional, loose
+        self.accepts, self.repeats, self.optional, self.approximate = accepts, repeats, optional, approximate
         # Its only multi-byte member is one of ODD_PARTNERS.
         self.odd = odd
         # Every member is a word character.
         self.wordlike = wordlike
         self.within_line: Step = (
-            step(accepts ^ NEWLINE, repeats & ~NEWLINE, optional, loose) if accepts & NEWLINE else self
+            step(accepts ^ NEWLINE, repeats & ~NEWLINE, optional, approximate) if accepts & NEWLINE else self
         )
 
 
@@ -77,11 +77,11 @@ def step(
     accepts: int,
     repeats: int = 0,
     optional: bool = False,
-    loose: bool = False,
+    approximate: bool = False,
     odd: bool = False,
     wordlike: bool = False,
 ) -> Step:
-    return Step(accepts, repeats, optional, loose, odd, wordlike)
+    return Step(accepts, repeats, optional, approximate, odd, wordlike)
 
 
 BYTE_STEPS = [step(1 << byte, wordlike=bool(WORD >> byte & 1)) for byte in range(256)]
@@ -184,16 +184,20 @@ def _character(narrow: int, wide: Ranges | None) -> tuple[Step, ...]:
     if wide is not None:
         leads &= reduce(or_, [bit_span(_lead(low), _lead(high)) for low, high in wide])
     if wide is None or sum(high - low + 1 for low, high in wide) > 8:
-        return (step(narrow | leads, CONTINUATIONS, loose=True),)
+        return (step(narrow | leads, CONTINUATIONS, approximate=True),)
     members = [
         chr(code).encode(errors="surrogatepass") for low, high in wide for code in range(low, high + 1)
     ]
     if not narrow and len(set(map(len, members))) == 1:
         return tuple(
-            step(_mask(bytes(column)), loose=len(members) > 1) for column in zip(*members, strict=True)
+            step(_mask(bytes(column)), approximate=len(members) > 1) for column in zip(*members, strict=True)
         )
     odd = wide in ODD_PARTNERS and narrow <= ASCII
-    return (step(narrow | leads, CONTINUATIONS, loose=True, odd=odd, wordlike=odd and not narrow & NOT_WORD),)
+    return (
+        step(
+            narrow | leads, CONTINUATIONS, approximate=True, odd=odd, wordlike=odd and not narrow & NOT_WORD
+        ),
+    )
 
 
 def _lead(code: int) -> int:
@@ -229,7 +233,7 @@ def _repeat(drafts: list[Draft], least: int, most: int | None) -> list[Draft]:
     if len(drafts) == 1 and len(drafts[0].items) == 1 and isinstance(one := drafts[0].items[0], Step):
         bounded = most is not None and most <= MOST_STEPS // 2
         if least == most or (bounded and not one.optional):
-            more = [step(one.accepts, one.repeats, True, one.loose)] * ((most or 0) - least)
+            more = [step(one.accepts, one.repeats, True, one.approximate)] * ((most or 0) - least)
         else:
             more = [_any_number(one)]
         exact = drafts[0].exact and (least == most or most is None or (bounded and not one.optional))
@@ -268,7 +272,7 @@ def _up_to_a_break(steps: list[Step | Look], edge: Look) -> Iterator[list[Step |
 
 
 def _any_number(one: Step) -> Step:
-    return step(one.accepts, one.accepts | one.repeats, True, one.loose)
+    return step(one.accepts, one.accepts | one.repeats, True, one.approximate)
 
 
 def _telling(items: list[Step | Look] | list[Step]) -> int:
@@ -289,9 +293,9 @@ def _neighbour(look: Look, beside: Step | Look | None, before: bool, crlf: bool)
         return step(LINE_ENDS if crlf or edge is crlf_line else NEWLINE), edge is (
             crlf_line if crlf else line
         )
-    in_word = isinstance(beside, Step) and beside.wordlike and (look.unicode or not beside.loose)
+    in_word = isinstance(beside, Step) and beside.wordlike and (look.unicode or not beside.approximate)
     if edge is half or (edge in (Edge.WORD, word) and in_word):
-        return step(NOT_WORD, loose=look.unicode), True
+        return step(NOT_WORD, approximate=look.unicode), True
     return None, False
 
 

@@ -8,8 +8,8 @@ from itertools import accumulate, chain
 from tgrepd_engine.kernels.pattern import layout
 from tgrepd_engine.kernels.pattern.layout import ONLY_SEARCHER, STOPPED
 from tgrepd_engine.runtime import costs
-from tgrepd_engine.runtime.threads import CORES
-from tgrepd_engine.search.program import Pattern
+from tgrepd_engine.runtime.pooled import Pooled
+from tgrepd_engine.search.nfa import Pattern
 from tgrepd_engine.text.lines import Span
 from tgrepd_platform.memory import Array, address, allocate
 
@@ -22,10 +22,9 @@ KEPT_CHECKPOINT_BYTES = 256 << 10
 STRAY_LINE_START = re.compile(rb"\n[\x80-\xbf]")
 
 
-class Matching:
-    """Gives a `layout.Matching` for a `with` block, and then raises whatever stopped a kernel."""
+class Matching(Pooled):
+    """Owns the memory behind a `layout.Matching`. Its DFA lasts while the same pattern borrows it."""
 
-    _idle: "list[Matching]" = []  # noqa: RUF012
     _pattern: Pattern
 
     def __init__(self) -> None:
@@ -34,40 +33,29 @@ class Matching:
         self._error: BaseException | None = None
         self._replaced_line: tuple[int, ...] = ()
         self._replacements: dict[Span, bytes] = {}
-        self._cache: tuple[layout.Cache, Array] | None = None
+        self._cache: tuple[layout.DfaCache, Array] | None = None
         self._serial = 0
 
-    @classmethod
-    def borrow(cls, query: layout.Query, pattern: Pattern) -> "Matching":
-        try:
-            matching = cls._idle.pop()
-        except IndexError:
-            matching = cls()
-        matching._pattern, record = pattern, matching._record
+    def begin(self, query: layout.Query, pattern: Pattern) -> layout.Matching:
+        self._pattern, record = pattern, self._record
         record.query, record.work = ctypes.addressof(query), 0
         record.patience = QUICK_PATIENCE if pattern.job.quick else PATIENCE
-        if matching._serial != pattern.serial:
-            matching._serial, record.asked, record.served = pattern.serial, layout.NO_LINES, layout.NO_LINES
-        return matching
+        if self._serial != pattern.serial:
+            self._serial, record.asked, record.served = pattern.serial, layout.NO_LINES, layout.NO_LINES
+        return record
 
-    def __enter__(self) -> layout.Matching:
-        return self._record
+    def raise_what_stopped(self) -> None:
+        try:
+            if self._error:
+                raise self._error
+        finally:
+            self._error = None
 
-    def __exit__(self, *exception: object) -> None:
-        error, self._error = self._error, None
+    def shrink(self) -> None:
         del self._pattern
-        if self._replaced_line:
-            self._replaced_line, self._replacements = (), {}
+        self._error, self._replaced_line, self._replacements = None, (), {}
         if self._cache and self._cache[0].most_checkpoint_bytes > KEPT_CHECKPOINT_BYTES:
             self._cache, self._serial = None, 0
-        if len(self._idle) < 2 * CORES + 2:
-            self._idle.append(self)
-        if error:
-            try:
-                raise error
-            finally:
-                # Its traceback refers to this frame, and would keep both alive until a collection.
-                del error
 
     def _answer(self, question: int) -> int:
         if self._error:
@@ -84,11 +72,11 @@ class Matching:
         self._record.work = 0
         return 0
 
-    def _make_program(self) -> int:
+    def _make_nfa(self) -> int:
         record = self._record
-        if program := self._pattern.program(record.asked):
+        if nfa := self._pattern.nfa(record.asked):
             self._cache = self._cache or _new_cache()
-            record.program, record.served = ctypes.addressof(program.record), record.asked
+            record.nfa, record.served = ctypes.addressof(nfa.record), record.asked
             record.cache = ctypes.addressof(self._cache[0])
         return 0
 
@@ -129,16 +117,16 @@ class Matching:
         ctypes.memmove(self._record.target, data, len(data))
 
 
-def _new_cache() -> tuple[layout.Cache, Array]:
+def _new_cache() -> tuple[layout.DfaCache, Array]:
     sizes = {part: -(-size // 64) * 64 for part, size in layout.CACHE_BYTES.items()}
     memory = allocate(sum(sizes.values()))
     starts = accumulate(sizes.values(), initial=address(memory))
-    return layout.Cache(**dict(zip(sizes, starts, strict=False))), memory
+    return layout.DfaCache(**dict(zip(sizes, starts, strict=False))), memory
 
 
 _ANSWERS = {
     layout.POLL: Matching._poll,
-    layout.MAKE_PROGRAM: Matching._make_program,
+    layout.MAKE_NFA: Matching._make_nfa,
     layout.MARK_LINES: Matching._mark_lines,
     layout.FIND_SPANS: Matching._find_spans,
     layout.REPLACE: Matching._replace,

@@ -1,9 +1,10 @@
-"""Packs arms for the kernels, which make a plan, probes and an automaton of each."""
+"""Packs arms for the kernels, which make a plan, probes and a table of each."""
 
 import ctypes
-import os
 import struct
 from array import array
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from itertools import accumulate
 
@@ -17,10 +18,9 @@ from tgrepd_engine.pattern.engines.matcher import Matcher
 from tgrepd_engine.pattern.syntax.charsets import ASCII, NEWLINE
 from tgrepd_engine.pattern.syntax.ranges import bit_runs
 from tgrepd_engine.runtime import costs
-from tgrepd_engine.runtime.costs import UNLIMITED
 from tgrepd_engine.runtime.job import Job
 from tgrepd_engine.search.matching import Matching
-from tgrepd_engine.search.program import Pattern
+from tgrepd_engine.search.nfa import Pattern
 from tgrepd_protocol.search import SearchParams
 
 STEP = struct.Struct("<32s32s2q6B8s2x")
@@ -81,51 +81,33 @@ def _packed(step: Step) -> bytes:
     probes = _probe(step.accepts & ASCII or step.accepts), _probe(step.accepts)
     fixed = (False, False) if step.optional else (not step.repeats & ~CONTINUATIONS, not step.repeats)
     choices = _choices(step)
-    return STEP.pack(*sets, *probes, *fixed, step.optional, step.loose, step.odd, len(choices), choices)
+    return STEP.pack(*sets, *probes, *fixed, step.optional, step.approximate, step.odd, len(choices), choices)
 
 
-def compile_query(matcher: Matcher, params: SearchParams, row_weights: bytes, job: Job) -> "Query":
-    """Where lines cannot be judged alone, the query only says which files the searcher must read."""
-    decodes = params.encoding != "auto"
+def _arms_for(matcher: Matcher, params: SearchParams, job: Job) -> list[Arm]:
     crosses_lines = matcher.multiline or params.null_data
-    only_chooses_files = crosses_lines or decodes
     arms = arms_of(matcher.tree, multiline=crosses_lines, crlf=params.crlf, look_up=not job.quick)
     job.spend(costs.ARM * len(arms))
     if params.crlf and matcher.isolates_lines:
         # Each line is judged without its carriage return, which arms would see.
         arms = [arm._replace(exact=False, gives_spans=False) for arm in arms]
-    if decodes:
+    if params.encoding != "auto":
         # Decoding leaves ASCII files as they are, and any other is a candidate.
         arms.append(Arm([NON_ASCII], True))
-    if only_chooses_files and params.invert_match:
-        arms = [Arm(EVERY_LINE, True)]
-    query = Query(arms, row_weights, invert=params.invert_match and not only_chooses_files)
-    query.record.only_chooses_files, query.record.crlf = only_chooses_files, params.crlf
-    query.pattern = Pattern(matcher, job)
-    if params.replace is not None:
-        query.pattern.lend_template(query.record, os.fsencode(params.replace))
-    return query
+    return arms
 
 
 class Query:
     """Owns the memory behind a `layout.Query`, and prints as its plan.
 
-    `row_weights` says, in 32 bits each, how many blocks of the index each signature row marks.
+    `row_weights` says, in 32 bits each, how many blocks of the index each signature row marks. Where lines
+    cannot be judged alone, the query only says which files the searcher must read.
     """
 
-    pattern: Pattern
-
-    def __init__(
-        self,
-        arms: list[Arm],
-        row_weights: bytes,
-        *,
-        invert: bool = False,
-        enough: int | None = None,
-        before: int = 0,
-        after: int = 0,
-        skip_binary: bool = False,
-    ) -> None:
+    def __init__(self, matcher: Matcher, params: SearchParams, row_weights: bytes, job: Job) -> None:
+        only_chooses_files = matcher.multiline or params.null_data or params.encoding != "auto"
+        takes_all = only_chooses_files and params.invert_match
+        arms = [Arm(EVERY_LINE, True)] if takes_all else _arms_for(matcher, params, job)
         outlines: list[int] = []
         steps: list[Step] = []
         for arm in arms:
@@ -133,23 +115,25 @@ class Query:
             steps += arm.steps
         self._memory = ZERO * ((ARM_BYTES + CLAUSES_BYTES) * len(arms))
         start = self._memory.buffer_info()[0]
-        limits = (
-            UNLIMITED if enough is None else min(enough, UNLIMITED),
-            min(before, UNLIMITED),
-            min(after, UNLIMITED),
+        self.record = layout.Query(
+            arms=start,
+            arm_count=len(arms),
+            invert=params.invert_match and not takes_all,
+            only_chooses_files=only_chooses_files,
+            crlf=params.crlf,
         )
-        self.record = layout.Query(start, len(arms), invert, skip_binary, *limits)
-        prepare_query(
-            self.record,
-            bytes(outlines),
-            b"".join(map(_packed, steps)),
-            start + ARM_BYTES * len(arms),
-            row_weights,
-        )
+        clauses = start + ARM_BYTES * len(arms)
+        prepare_query(self.record, bytes(outlines), b"".join(map(_packed, steps)), clauses, row_weights)
+        self.pattern = Pattern(matcher, job)
+        if params.replace is not None:
+            self.pattern.lend_template(self.record, params.replace.encode(errors="surrogateescape"))
 
-    def matching(self) -> Matching:
-        """`with query.matching() as matching:` lends one thread the record that the kernels match with."""
-        return Matching.borrow(self.record, self.pattern)
+    @contextmanager
+    def matching(self) -> Iterator[layout.Matching]:
+        """One thread's record for the kernels to match with. Whatever STOPPED one is raised at the end."""
+        with Matching.borrow() as matching:
+            yield matching.begin(self.record, self.pattern)
+            matching.raise_what_stopped()
 
     def __str__(self) -> str:
         arms = (layout.Arm * self.record.arm_count).from_buffer(self._memory)
@@ -158,6 +142,9 @@ class Query:
             for arm in arms[:MOST_ARMS_PRINTED]
         ]
         return " OR ".join(plans + ["..."] * (len(arms) > MOST_ARMS_PRINTED)) or "NONE"
+
+
+compile_query = Query
 
 
 def _clause_text(clause: layout.Clause) -> str:

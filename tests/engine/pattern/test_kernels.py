@@ -75,7 +75,8 @@ def any_pcre2_pattern(rng):
 def look_around(rng):
     def part(depth=0):
         if depth < 2 and rng.random() < 0.4:
-            return f"({rng.choice(['?=', '?!', '?:'])}{''.join(part(depth + 1) for _ in range(rng.randint(1, 3)))})"
+            inside = "".join(part(depth + 1) for _ in range(rng.randint(1, 3)))
+            return f"({rng.choice(['?=', '?!', '?:'])}{inside})"
         return rng.choice(["a", "b", ".", "a*", ".*?", "b|", "(?:ab)+", "(?<=a)", "(?<![ab]{2})", "$", r"\b"])
 
     pattern = part() + r"\K" * (rng.random() < 0.1) + part() + part()
@@ -133,7 +134,7 @@ def test_everyday_patterns_are_ripgreps_with_no_python_for_a_line(ripgrep, tmp_p
 @pytest.mark.parametrize("pattern", ["mutex_lock", r"\bCONFIG_[A-Z_]+", "page.*lock|ifdef"])
 def test_simple_patterns_build_no_dfa(pattern):
     kernels = Kernels(SearchParams(pattern=pattern, replace="<$0>"))
-    kernels.query.pattern.program = None
+    kernels.query.pattern.nfa = None
     assert kernel_answer(kernels, SOURCE.encode("ascii", "replace"))
 
 

@@ -15,7 +15,6 @@ from tgrepd_engine.kernels.machine import (
     VECTOR,
     WORD,
     Record,
-    _operation,
     bytes_at,
     entry_point,
     first_lanes,
@@ -26,6 +25,7 @@ from tgrepd_engine.kernels.machine import (
     lowest_bit,
     memchr,
     memmove,
+    operation,
     records_of,
     words_at,
 )
@@ -42,14 +42,14 @@ BACKSPACE, ESCAPE_LETTERS = ord("\b"), int.from_bytes(b"btn\0fr", "little")
 REPLACEMENT_CHARACTER = int.from_bytes("\ufffd".encode(), "little")
 
 
-@_operation(types.int64, 2)
+@operation(types.int64, 2)
 def _copy_lanes(builder: Any, target: Any, source: Any) -> Any:
     lanes = builder.load(builder.inttoptr(source, VECTOR.as_pointer()), align=1)
     builder.store(lanes, builder.inttoptr(target, VECTOR.as_pointer()), align=1)
     return target
 
 
-@_operation(types.int64, 4)
+@operation(types.int64, 4)
 def _call(builder: Any, function: Any, *arguments: Any) -> Any:
     kind = ir.FunctionType(WORD, [WORD] * len(arguments))
     return builder.call(builder.inttoptr(function, kind.as_pointer()), arguments)

@@ -73,7 +73,7 @@ def _ruled_out(arm: Record, kind: int, place: int) -> int:
     taken = 1
     for number in range(3):
         offset = arm.probes[3 * kind + number] & 0xFF
-        taken &= arm.automaton.accepts[bytes_at(place)[offset]] >> (arm.run_starts[kind] + offset)
+        taken &= arm.table.accepts[bytes_at(place)[offset]] >> (arm.run_starts[kind] + offset)
     return 1 - taken
 
 
@@ -83,7 +83,7 @@ def mark_arm(arm: Record, text: int, last: int, non_ascii: bool, marks: int) -> 
 
     `text[-1]` and `text[last]` are line feeds.
     """
-    kind = 0 if arm.loose and not non_ascii else 1
+    kind = 0 if arm.approximate and not non_ascii else 1
     first, second, third = arm.probes[3 * kind], arm.probes[3 * kind + 1], arm.probes[3 * kind + 2]
     opens_match = arm.run_starts[kind] == 0
     outcome = 0
@@ -117,12 +117,12 @@ def mark_arm(arm: Record, text: int, last: int, non_ascii: bool, marks: int) -> 
                 start = max(hit, settled)
             else:
                 start = settled if hit - settled < LANES else max(line_start(text, hit) - 1, settled)
-            settled, accepted, taken = _run(arm.automaton, text, start, hit, last)
+            settled, accepted, taken = _run(arm.table, text, start, hit, last)
             if accepted:
                 settled = line_end(text, settled)
                 words_at(marks)[settled >> 6] |= 1 << (settled & 63)
                 outcome |= MARKED if arm.exact else MARKED | DOUBTS_ALL
-                outcome |= DOUBTS_NON_ASCII if arm.loose and taken & 0x80 else 0
+                outcome |= DOUBTS_NON_ASCII if arm.approximate and taken & 0x80 else 0
             else:
                 settled += 1
             passed &= (passed - 1) & ~first_lanes(settled - window)
@@ -144,7 +144,7 @@ def possible_starts(arm: Record, line: int, at: int) -> int:
 @kernel
 def longest_match(arm: Record, line: int, start: int, length: int) -> tuple[int, int]:
     """Where the arm's longest match from `start` ends (0 if it has none), and how far the attempt went."""
-    data, table = bytes_at(line), arm.automaton
+    data, table = bytes_at(line), arm.table
     at = start - arm.left
     state = _advance(table, 0, True, data[at] if at >= 0 else LINE_FEED)
     end = 0

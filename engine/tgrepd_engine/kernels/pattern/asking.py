@@ -4,7 +4,7 @@ from tgrepd_engine.kernels.machine import Record, call_back, kernel
 from tgrepd_engine.kernels.pattern.layout import (
     ALL_LINES,
     ASCII_LINES,
-    MAKE_PROGRAM,
+    MAKE_NFA,
     ONLY_PYTHON,
     POLL,
     STOPPED,
@@ -28,11 +28,11 @@ def must_stop(matching: Record, work: int) -> bool:
 
 
 @kernel
-def fetch_program(matching: Record, non_ascii: bool) -> int:
-    """0 once there is a program for such a line; else ONLY_PYTHON or STOPPED."""
+def fetch_nfa(matching: Record, non_ascii: bool) -> int:
+    """0 once there is an NFA for such a line; else ONLY_PYTHON or STOPPED."""
     lines = ALL_LINES if non_ascii else ASCII_LINES
     if matching.asked < lines:
         matching.asked = lines
-        if call_back(matching.callback, MAKE_PROGRAM) < 0:
+        if call_back(matching.callback, MAKE_NFA) < 0:
             return STOPPED
     return 0 if matching.served >= lines else ONLY_PYTHON

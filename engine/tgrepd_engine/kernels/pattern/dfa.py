@@ -1,10 +1,10 @@
 """A lazy DFA that reads a line from right to left.
 
-Its state at a place is the set of a program's states that are live there: those from which the rest of the
+Its state at a place is the set of an NFA's states that are live there: those from which the rest of the
 line can reach a match. So a match starts wherever the entry is live, and `trace` finds its end and groups.
 
 A state is named by the offset of its row in `cache.rows`, plus one if the entry is live. 0 names none, and
-the first row is the empty set. Places that the program cannot tell apart share a column, which is given out
+the first row is the empty set. Places that the NFA cannot tell apart share a column, which is given out
 when one is first met. Places that have no column, such as those beside non-ASCII bytes, go through `memo`.
 """
 
@@ -23,7 +23,7 @@ from tgrepd_engine.kernels.pattern.layout import (
     BYTE_WORK,
     CACHE_BYTES,
     COLUMNS,
-    EDGE_WORK,
+    LINK_WORK,
     MEMO_SLOTS,
     MOST_ROWS,
     NO_BYTE,
@@ -38,7 +38,7 @@ from tgrepd_engine.kernels.pattern.looks import (
     wide_character,
     width_from,
 )
-from tgrepd_engine.kernels.pattern.records import behind_at, class_at, edge_at
+from tgrepd_engine.kernels.pattern.records import behind_at, class_at, link_at
 
 ROW_BYTES, COLUMN_BYTES, TABLE_BYTES, MEMO_BYTES = (
     CACHE_BYTES[part] for part in ("rows", "columns", "table", "memo")
@@ -67,11 +67,11 @@ def _forget(cache: Record) -> None:
 
 
 @kernel
-def adopt(cache: Record, program: Record) -> None:
-    """Begin a new DFA, unless the cache holds this program's."""
-    if cache.serial == program.serial:
+def adopt(cache: Record, nfa: Record) -> None:
+    """Begin a new DFA, unless the cache holds this NFA's."""
+    if cache.serial == nfa.serial:
         return
-    cache.serial, cache.stride, cache.column_count = program.serial, COLUMNS + 2 * program.words, 1
+    cache.serial, cache.stride, cache.column_count = nfa.serial, COLUMNS + 2 * nfa.words, 1
     rows = min(ROW_BYTES // (4 * cache.stride), MOST_ROWS)
     cache.room, cache.window = rows * cache.stride, rows // 4
     _forget(cache)
@@ -80,28 +80,26 @@ def adopt(cache: Record, program: Record) -> None:
     for byte in range(NO_BYTE):
         kinds[byte] = UNSPECIFIC if byte >= 0x80 else AFTER_WORD if is_word_byte(byte) else OTHER
     kinds[RETURN], kinds[NO_BYTE] = AFTER_RETURN, AT_START
-    for number in range(program.behind_count):
+    for number in range(nfa.behind_count):
         for byte in range(NO_BYTE):
-            if has_bit(behind_at(program.behinds, number).sets, byte):
+            if has_bit(behind_at(nfa.behinds, number).sets, byte):
                 kinds[byte] = UNSPECIFIC
 
 
 @kernel
-def takes_byte(program: Record, number: int, byte: int) -> bool:
-    takes: bool = (
-        byte < NO_BYTE and class_at(program.classes, number).narrow[byte >> 6] >> (byte & 63) & 1 != 0
-    )
+def takes_byte(nfa: Record, number: int, byte: int) -> bool:
+    takes: bool = byte < NO_BYTE and class_at(nfa.classes, number).narrow[byte >> 6] >> (byte & 63) & 1 != 0
     return takes
 
 
 @kernel
-def _column(cache: Record, program: Record, looks: int, byte: int) -> int:
+def _column(cache: Record, nfa: Record, looks: int, byte: int) -> int:
     """The column for a byte where these assertions hold, or NO_COLUMN if all are taken."""
     keys = words_at(cache.column_keys)
     for column in range(1, cache.column_count):
         same = keys[column] >> 16 == looks
-        for number in range(program.class_count if same else 0):
-            if takes_byte(program, number, byte) != takes_byte(program, number, keys[column] & 0xFFFF):
+        for number in range(nfa.class_count if same else 0):
+            if takes_byte(nfa, number, byte) != takes_byte(nfa, number, keys[column] & 0xFFFF):
                 same = False
                 break
         if same:
@@ -125,43 +123,43 @@ def _add_takers(target: int, takers: int, following: int, words: int) -> None:
 
 
 @kernel
-def _close(program: Record, live: int, looks: int) -> int:
-    """Add every state that leads to a live one without taking a character. Returns the edges tried."""
+def _close(nfa: Record, live: int, looks: int) -> int:
+    """Add every state that leads to a live one without taking a character. Returns the links tried."""
     number = tried = 0
     changed = False
-    while number < program.edge_count:
-        edge = edge_at(program.edges, number)
+    while number < nfa.link_count:
+        link = link_at(nfa.links, number)
         number, tried = number + 1, tried + 1
-        if not has_bit(live, edge.source) and has_bit(live, edge.target) and not edge.looks & ~looks:
+        if not has_bit(live, link.source) and has_bit(live, link.target) and not link.looks & ~looks:
             # A look-ahead's own states come before it, and must be settled before they are consulted.
-            if edge.ahead and changed:
+            if link.ahead and changed:
                 number, changed = 0, False
                 continue
-            if has_bit(live, edge.ahead) if edge.ahead >= 0 else not has_bit(live, ~edge.ahead):
-                words_at(live)[edge.source >> 6] |= 1 << (edge.source & 63)
+            if has_bit(live, link.ahead) if link.ahead >= 0 else not has_bit(live, ~link.ahead):
+                words_at(live)[link.source >> 6] |= 1 << (link.source & 63)
                 changed = True
-        if number == program.edge_count and changed:
+        if number == nfa.link_count and changed:
             number, changed = 0, False
     return tried
 
 
 @kernel
-def _name_spare_set(cache: Record, program: Record) -> int:
+def _name_spare_set(cache: Record, nfa: Record) -> int:
     """The state whose set is the one in the first unused row, which it takes if it is new."""
     new, table = set_of(cache, cache.used), ints_at(cache.table)
     mixed = 0
-    for word in range(program.words):
+    for word in range(nfa.words):
         mixed = (mixed ^ mixed >> 32 ^ words_at(new)[word]) * MULTIPLIER
     slot = (mixed ^ mixed >> 32) * MULTIPLIER >> HASH_SHIFT & TABLE_SLOTS - 1
     while table[slot]:
         old, differing = set_of(cache, table[slot]), 0
-        for word in range(program.words):
+        for word in range(nfa.words):
             differing |= words_at(old)[word] ^ words_at(new)[word]
         if not differing:
             known: int = table[slot] + 0
             return known
         slot = slot + 1 & TABLE_SLOTS - 1
-    state: int = cache.used + has_bit(new, program.state_count - 1)
+    state: int = cache.used + has_bit(new, nfa.state_count - 1)
     memset(cache.rows + 4 * cache.used, 0, 4 * COLUMNS)
     table[slot] = state
     cache.used += cache.stride
@@ -170,35 +168,35 @@ def _name_spare_set(cache: Record, program: Record) -> int:
 
 @kernel
 def _work_out(
-    matching: Record, cache: Record, program: Record, looks: int, byte: int, code: int, after: int, past: int
+    matching: Record, cache: Record, nfa: Record, looks: int, byte: int, code: int, after: int, past: int
 ) -> int:
     """The state at a byte, from the state `after` it and the one `past` its character `code`."""
-    new, words = set_of(cache, cache.used), program.words
+    new, words = set_of(cache, cache.used), nfa.words
     memset(new, 0, 8 * words)
     words_at(new)[0] = 1
-    for number in range(program.class_count):
-        members = class_at(program.classes, number)
-        if takes_byte(program, number, byte):
+    for number in range(nfa.class_count):
+        members = class_at(nfa.classes, number)
+        if takes_byte(nfa, number, byte):
             _add_takers(new, members.takers, set_of(cache, after), words)
         if code and in_ranges(members.ranges, members.range_count, code):
             _add_takers(new, members.takers, set_of(cache, past), words)
-    matching.work += EDGE_WORK * (_close(program, new, looks) + program.class_count + words + COLUMNS)
-    return _name_spare_set(cache, program)
+    matching.work += LINK_WORK * (_close(nfa, new, looks) + nfa.class_count + words + COLUMNS)
+    return _name_spare_set(cache, nfa)
 
 
 @kernel
-def _step(matching: Record, cache: Record, program: Record, at: int, symbol: int) -> int:
+def _step(matching: Record, cache: Record, nfa: Record, at: int, symbol: int) -> int:
     """The state at a place, where the rows do not say. `symbol` is its index in `cache.columns`."""
     live, columns, rows = ints_at(cache.live - 4 * cache.low), bytes_at(cache.columns), ints_at(cache.rows)
     after, byte = live[at + 1] + 0, symbol % (NO_BYTE + 1)
-    looks = looks_at(program, cache.line, at, cache.length, cache.end_byte)
+    looks = looks_at(nfa, cache.line, at, cache.length, cache.end_byte)
     is_ascii = byte & 0x80 == 0
     if is_ascii and symbol < UNSPECIFIC and not columns[symbol]:
-        columns[symbol] = _column(cache, program, looks, byte)
+        columns[symbol] = _column(cache, nfa, looks, byte)
     if 0 < columns[symbol] < NO_COLUMN:
         cell = after + columns[symbol]
         if not rows[cell]:
-            rows[cell] = _work_out(matching, cache, program, looks, byte, 0, after, after)
+            rows[cell] = _work_out(matching, cache, nfa, looks, byte, 0, after, after)
         state: int = rows[cell] + 0
         return state
     matching.work += 4 * BYTE_WORK
@@ -209,13 +207,13 @@ def _step(matching: Record, cache: Record, program: Record, at: int, symbol: int
     memo = words_at(cache.memo + 24 * slot)
     if memo[0] != states or memo[1] != place:
         memo[0], memo[1] = states, place
-        memo[2] = _work_out(matching, cache, program, looks, byte, code, after, past)
-    state = memo[2]
-    return state
+        memo[2] = _work_out(matching, cache, nfa, looks, byte, code, after, past)
+    remembered: int = memo[2]
+    return remembered
 
 
 @kernel
-def read_window(matching: Record, cache: Record, program: Record, seed: int, to_first_match: bool) -> bool:
+def read_window(matching: Record, cache: Record, nfa: Record, seed: int, to_first_match: bool) -> bool:
     """Put the state at each place from `cache.low` to `cache.high` in `cache.live`.
 
     `seed` is the address of the set at `high`, outside the rows, or 0 for the empty one. With
@@ -229,8 +227,8 @@ def read_window(matching: Record, cache: Record, program: Record, seed: int, to_
     live = ints_at(cache.live - 4 * low)
     live[high + 1] = live[high + 2] = live[high + 3] = state
     if seed:
-        memmove(set_of(cache, cache.used), seed, 8 * program.words)
-        state = _name_spare_set(cache, program)
+        memmove(set_of(cache, cache.used), seed, 8 * nfa.words)
+        state = _name_spare_set(cache, nfa)
     live[high] = state
     matching.work += BYTE_WORK * (high - low)
     data, kinds = bytes_at(cache.line), shorts_at(cache.kinds)
@@ -241,7 +239,7 @@ def read_window(matching: Record, cache: Record, program: Record, seed: int, to_
         symbol = kinds[before] + byte
         state = rows[state + columns[symbol]] + 0
         if not state:
-            state = _step(matching, cache, program, at, symbol)
+            state = _step(matching, cache, nfa, at, symbol)
         if to_first_match and state & 1:
             return True
         live[at], byte = state, before

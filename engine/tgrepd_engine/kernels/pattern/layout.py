@@ -21,14 +21,14 @@ STOPPED = -1
 ONLY_SEARCHER = -2
 
 # What a kernel may ask of Python. See `search.matching`.
-POLL, MAKE_PROGRAM, MARK_LINES, FIND_SPANS, REPLACE = range(5)
+POLL, MAKE_NFA, MARK_LINES, FIND_SPANS, REPLACE = range(5)
 # Between kernels: the DFA cannot answer, so Python must.
 ONLY_PYTHON = -3
 
-# What it costs to take a byte through an automaton, and to try an edge. See `Matching`.
-BYTE_WORK, EDGE_WORK = 16, 16
+# What it costs to take a byte through an automaton, and to try a link. See `Matching`.
+BYTE_WORK, LINK_WORK = 16, 16
 
-# The lines that a program serves.
+# The lines that an NFA serves.
 NO_LINES, ASCII_LINES, ALL_LINES = range(3)
 
 # A bit for each assertion. The last six come again, UNICODE_SHIFT higher, for words of Unicode characters.
@@ -42,7 +42,7 @@ FIRST_BEHIND, MOST_BEHINDS = 18, 8
 NO_BYTE = 256
 
 MOST_STATES = 8192
-# A DFA state is a row of so many transitions, in int32, and then its set of the program's states.
+# A DFA state is a row of so many transitions, in int32, and then its set of the NFA's states.
 COLUMNS = 64
 MOST_ROWS = 4096
 # The DFA reads a line in windows of at most this many bytes.
@@ -50,7 +50,7 @@ LONGEST_WINDOW = MOST_ROWS // 4
 # Of the byte before a place: the kinds that assertions tell apart.
 BYTE_KINDS = 5
 TABLE_SLOTS, MEMO_SLOTS = 2 * MOST_ROWS, 1024
-# The size of each part of a `Cache`.
+# The size of each part of a `DfaCache`.
 CACHE_BYTES = {
     "kinds": 2 * (NO_BYTE + 1),
     "columns": BYTE_KINDS * (NO_BYTE + 1),
@@ -78,7 +78,7 @@ class Step(Structure):
     probes: Annotated[Sequence[int], array_of(c_int64, 2)] = ()
     fixed: Annotated[Sequence[int], array_of(c_uint8, 2)] = ()
     optional: Byte = 0
-    loose: Byte = 0
+    approximate: Byte = 0
     odd: Byte = 0
     choice_count: Byte = 0
     choices: Annotated[Sequence[int], array_of(c_uint8, WIDEST_CLAUSE)] = ()
@@ -97,7 +97,7 @@ class Outline(Structure):
 
 
 @record
-class Automaton(Structure):
+class StepTable(Structure):
     """An arm's steps, by byte: bit i of `accepts[byte]` says that step i takes it.
 
     The arm has matched at its `final` step, and can go on to its `last`. An `anchored` one starts only at
@@ -126,10 +126,10 @@ class Clause(Structure):
 
 @record
 class Arm(Structure):
-    """An arm's plan and automaton, and its probes (see `machine.lanes_passing`).
+    """An arm's plan and table, and its probes (see `machine.lanes_passing`).
 
-    Each pair is for a loose arm in ASCII text, then for any. Three `probes` look at the most telling run of
-    steps that lie at fixed distances, which begins at the step in `run_starts`. Of that run, one of
+    Each pair is for an approximate arm in ASCII text, then for any. Three `probes` look at the most telling
+    run of steps that lie at fixed distances, which begins at the step in `run_starts`. Of that run, one of
     `stretches` is the probe that most steps in a row share, with their number at STRETCH_SHIFT. The
     `opening_probes` look at the first run.
     """
@@ -137,32 +137,30 @@ class Arm(Structure):
     clauses: Address
     clause_count: int
     exact: int
-    loose: int
+    approximate: int
     left: int
     right: int
     least_width: int
-    leads: Annotated[Sequence[int], array_of(c_int64, 2)]
     run_starts: Annotated[Sequence[int], array_of(c_int64, 2)]
     stretches: Annotated[Sequence[int], array_of(c_int64, 2)]
     probes: Annotated[Sequence[int], array_of(c_int64, 6)]
     opening_probes: Annotated[Sequence[int], array_of(c_int64, 3)]
-    automaton: Automaton
+    table: StepTable
 
 
 @record
 class Query(Structure):
-    """If it `gives_spans`, bit i of `starters[byte]` says that a match of arm i may start with that byte."""
+    """A pattern's arms, and the `parts` of its replacement.
+
+    It is `approximate` if any arm is, and `gives_spans` if all do. If it `only_chooses_files`, a file in
+    which an arm matches goes to the searcher.
+    """
 
     arms: Address = 0
     arm_count: int = 0
     invert: int = 0
-    skip_binary: int = 0
-    enough: int = 0
-    before: int = 0
-    after: int = 0
-    loose: int = 0
+    approximate: int = 0
     gives_spans: int = 0
-    starters: Annotated[Sequence[int], array_of(c_int64, 256)] = ()
     only_chooses_files: int = 0
     crlf: int = 0
     parts: Address = 0
@@ -181,19 +179,19 @@ class Part(Structure):
 
 @record
 class State(Structure):
-    """A state of a program. One without edges takes a character of `char_class` and goes to the state before.
+    """A state of an NFA. One without links takes a character of `char_class` and goes to the state before.
 
     State 0 is the match. A walk through a state notes the place in its `slot`, unless that is -1.
     """
 
-    first_edge: Int32 = 0
-    edge_stop: Int32 = 0
+    first_link: Int32 = 0
+    link_stop: Int32 = 0
     slot: Int32 = 0
     char_class: Int32 = 0
 
 
 @record
-class Edge(Structure):
+class Link(Structure):
     """A move that takes no character, where the assertions in `looks` hold.
 
     A look-ahead's `ahead` is the state that must be live there, or the complement of one that must not be.
@@ -228,19 +226,19 @@ class Behind(Structure):
 
 
 @record
-class Program(Structure):
+class Nfa(Structure):
     """A pattern as a nondeterministic automaton, whose last state is its entry.
 
-    A set of its states is `words` 64-bit words. Edges are in the order of their sources, and then best first.
-    `looks` has the bit of each assertion that it makes. Programs of one `serial` may share a DFA.
+    A set of its states is `words` 64-bit words. Links are in the order of their sources, and then best first.
+    `looks` has the bit of each assertion that it makes. NFAs of one `serial` may share a DFA.
     """
 
     serial: int = 0
     states: Address = 0
     state_count: int = 0
     words: int = 0
-    edges: Address = 0
-    edge_count: int = 0
+    links: Address = 0
+    link_count: int = 0
     classes: Address = 0
     class_count: int = 0
     behinds: Address = 0
@@ -254,8 +252,8 @@ class Program(Structure):
 
 
 @record
-class Cache(Structure):
-    """What one thread has built of a program's DFA, and the line that it is reading. See `dfa`.
+class DfaCache(Structure):
+    """What one thread has built of an NFA's DFA, and the line that it is reading. See `dfa`.
 
     The addresses are of zeroed memory, as large as CACHE_BYTES says.
     """
@@ -296,7 +294,7 @@ class Matching(Structure):
 
     Kernels add what they do to `work`, in the units of `runtime.costs`, and poll when it passes `patience`.
     The fields from `text` to `room` are the arguments of the question that `callback` is being asked.
-    `line_serial` changes whenever the text may have. A `program` and a `cache` come on request: `asked` says
+    `line_serial` changes whenever the text may have. A `nfa` and a `cache` come on request: `asked` says
     for which lines one has been asked, and `served` for which there is one.
     """
 
@@ -304,7 +302,7 @@ class Matching(Structure):
     callback: Address = 0
     work: int = 0
     patience: int = 0
-    program: Address = 0
+    nfa: Address = 0
     cache: Address = 0
     asked: int = 0
     served: int = 0

@@ -78,13 +78,13 @@ def has_bit(bits: int, index: int) -> bool:
 
 
 @kernel
-def _side(program: Record, line: int, at: int, stop: int) -> int:
+def _side(nfa: Record, line: int, at: int, stop: int) -> int:
     if bytes_at(line)[at] < 0x80:
         return WORD_CHARACTER if is_word_byte(bytes_at(line)[at]) else NON_WORD
     code = wide_character(line, at, stop)
     if not code:
         return NOT_UTF8
-    return WORD_CHARACTER if in_ranges(program.word_ranges, program.word_range_count, code) else NON_WORD
+    return WORD_CHARACTER if in_ranges(nfa.word_ranges, nfa.word_range_count, code) else NON_WORD
 
 
 @kernel
@@ -108,9 +108,9 @@ def _looks_behind(behind: Record, line: int, at: int) -> bool:
 
 
 @kernel
-def looks_at(program: Record, line: int, at: int, length: int, end_byte: int) -> int:
-    """A bit for each of the program's assertions that holds. `end_byte` follows the line."""
-    if not program.looks:
+def looks_at(nfa: Record, line: int, at: int, length: int, end_byte: int) -> int:
+    """A bit for each of the NFA's assertions that holds. `end_byte` follows the line."""
+    if not nfa.looks:
         return 0
     data = bytes_at(line)
     before = data[at - 1] + 0 if at else NO_BYTE
@@ -126,15 +126,15 @@ def looks_at(program: Record, line: int, at: int, length: int, end_byte: int) ->
         looks |= LINE_END | (CRLF_END if before != RETURN else 0)
     elif after == RETURN:
         looks |= CRLF_END
-    if program.looks & UNICODE_LOOKS:
+    if nfa.looks & UNICODE_LOOKS:
         lead = at - 1
         while lead > max(at - 4, 0) and is_continuation(data[lead]):
             lead -= 1
-        left = _side(program, line, lead, at) if at else NON_WORD
-        right = _side(program, line, at, length) if at < length else NON_WORD
+        left = _side(nfa, line, lead, at) if at else NON_WORD
+        right = _side(nfa, line, at, length) if at < length else NON_WORD
         looks |= _word_looks(left, right) << UNICODE_SHIFT
-    for number in range(program.behind_count):
-        if _looks_behind(behind_at(program.behinds, number), line, at):
+    for number in range(nfa.behind_count):
+        if _looks_behind(behind_at(nfa.behinds, number), line, at):
             looks |= 1 << (FIRST_BEHIND + number)
-    holding: int = looks & program.looks
+    holding: int = looks & nfa.looks
     return holding

@@ -42,7 +42,7 @@ def _mark_by_arms(
             at = LANES * word
             words_at(marks)[word] = lanes_equal(text + at, LINE_FEED) & first_lanes(last + 1 - at)
         return MARKED | DOUBTS_ALL
-    non_ascii = query.loose != 0 and has_non_ascii(text, last)
+    non_ascii = query.approximate != 0 and has_non_ascii(text, last)
     outcome = 0
     groups &= first_lanes(query.arm_count)
     while groups:

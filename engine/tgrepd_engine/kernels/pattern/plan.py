@@ -1,4 +1,4 @@
-"""Kernels that turn a query's arms into automata, probes and a plan.
+"""Kernels that turn a query's arms into tables, probes and a plan.
 
 An arm's plan is a list of clauses, rarest first. A block is a candidate for the arm if its signature has
 one gram of every clause.
@@ -28,27 +28,27 @@ ONLY_LINE_FEED = 1 << ord("\n")
 
 
 @kernel
-def _build_automaton(automaton: Record, steps: int, count: int) -> None:
+def _build_table(table: Record, steps: int, count: int) -> None:
     optional = 0
     for index in range(count):
         step = step_at(steps, index)
         optional |= step.optional << index
         if not step.optional:
-            automaton.final = 1 << index
+            table.final = 1 << index
         for quarter in range(4):
             accepts, repeats = step.accepts[quarter], step.repeats[quarter]
             while accepts:
-                automaton.accepts[64 * quarter + lowest_bit(accepts)] |= 1 << index
+                table.accepts[64 * quarter + lowest_bit(accepts)] |= 1 << index
                 accepts &= accepts - 1
             while repeats:
-                automaton.repeats[64 * quarter + lowest_bit(repeats)] |= 1 << index
+                table.repeats[64 * quarter + lowest_bit(repeats)] |= 1 << index
                 repeats &= repeats - 1
-    automaton.optional = optional
-    automaton.before_optional = (optional >> 1) & ~optional
-    automaton.last_optional = optional & ~(optional >> 1)
-    automaton.last = 1 << (count - 1)
+    table.optional = optional
+    table.before_optional = (optional >> 1) & ~optional
+    table.last_optional = optional & ~(optional >> 1)
+    table.last = 1 << (count - 1)
     starts = step_at(steps, 0).accepts
-    automaton.anchored = starts[0] == ONLY_LINE_FEED and not (starts[1] | starts[2] | starts[3])
+    table.anchored = starts[0] == ONLY_LINE_FEED and not (starts[1] | starts[2] | starts[3])
 
 
 @kernel
@@ -104,12 +104,11 @@ def _choose_probes(arm: Record, steps: int, count: int, kind: int) -> None:
         stop = index + 1 - step.optional
         if start < stop:
             first, second, third, chance = _best_probes(steps, start, stop, kind)
-            if not start and kind != arm.loose:
+            if not start and kind != arm.approximate:
                 arm.opening_probes[0], arm.opening_probes[1], arm.opening_probes[2] = first, second, third
             if chance < least_chance:
                 least_chance, at = chance, 3 * kind
                 arm.probes[at], arm.probes[at + 1], arm.probes[at + 2] = first, second, third
-                arm.leads[kind] = -1 if start else 0
                 arm.run_starts[kind], arm.stretches[kind] = start, _longest_stretch(steps, start, stop, kind)
         start = index if step.optional and _repeats_last(steps, index, kind) else index + 1
 
@@ -185,12 +184,10 @@ def prepare_query(query_address: int, outlines: int, steps: int, clauses: int, w
         arm.least_width = outline.least_width
         arm.clauses = clauses + CLAUSE_BYTES * (MOST_CLAUSES + 2) * number
         for index in range(count):
-            arm.loose |= step_at(steps, index).loose
-        query.loose |= arm.loose
+            arm.approximate |= step_at(steps, index).approximate
+        query.approximate |= arm.approximate
         query.gives_spans &= outline.gives_spans
-        _build_automaton(arm.automaton, steps, count)
-        for byte in range(256 if query.gives_spans and query.arm_count <= 64 else 0):
-            query.starters[byte] |= (arm.automaton.accepts[byte] & 1 | arm.left) << number
+        _build_table(arm.table, steps, count)
         for kind in range(2):
             _choose_probes(arm, steps, count, kind)
         _plan(arm, steps, count, weights)

@@ -71,7 +71,7 @@ def find_spans(matching: Record, line: int, length: int, target: int, room: int)
     matching.line_serial += 1
     length = visible_length(query, line, length)
     count = TOO_SLOW
-    if query.gives_spans and not (query.loose and has_non_ascii(line, length)):
+    if query.gives_spans and not (query.approximate and has_non_ascii(line, length)):
         count = _spans_by_arms(matching, line, length, target, room)
     if count == TOO_SLOW:
         count = trace_spans(matching, line, length, has_non_ascii(line, length), target, room)

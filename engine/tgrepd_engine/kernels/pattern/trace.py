@@ -8,11 +8,11 @@ Each function returns STOPPED or ONLY_PYTHON in place of an answer that it canno
 """
 
 from tgrepd_engine.kernels.machine import Record, bytes_at, ints_at, kernel, memmove, memset, words_at
-from tgrepd_engine.kernels.pattern.asking import fetch_program, must_stop
+from tgrepd_engine.kernels.pattern.asking import fetch_nfa, must_stop
 from tgrepd_engine.kernels.pattern.dfa import adopt, read_window, set_of, takes_byte
-from tgrepd_engine.kernels.pattern.layout import CACHE_BYTES, EDGE_WORK, NO_BYTE, ONLY_PYTHON, STOPPED
+from tgrepd_engine.kernels.pattern.layout import CACHE_BYTES, LINK_WORK, NO_BYTE, ONLY_PYTHON, STOPPED
 from tgrepd_engine.kernels.pattern.looks import LINE_FEED, RETURN, has_bit, is_continuation, width_from
-from tgrepd_engine.kernels.pattern.records import cache_at, edge_at, program_at, query_at, state_at
+from tgrepd_engine.kernels.pattern.records import cache_at, link_at, nfa_at, query_at, state_at
 
 CHECKPOINT_BYTES = CACHE_BYTES["checkpoints"]
 
@@ -27,7 +27,7 @@ def visible_length(query: Record, line: int, length: int) -> int:
 def _open(matching: Record, line: int, length: int, end_byte: int, first: int, stop: int) -> int:
     """Choose the places to read. Returns how many windows they make."""
     cache = cache_at(matching.cache, 0)
-    adopt(cache, program_at(matching.program, 0))
+    adopt(cache, nfa_at(matching.nfa, 0))
     cache.line, cache.length, cache.end_byte, cache.first, cache.stop = line, length, end_byte, first, stop
     count: int = 1 if stop - first <= cache.window else (stop - first - 1) // cache.window + 1
     return count
@@ -47,23 +47,23 @@ def _read(matching: Record, number: int, seed: int, to_first_match: bool) -> boo
     cache = cache_at(matching.cache, 0)
     cache.low, cache.high = _window_start(cache, number), _window_start(cache, number + 1)
     seed = seed if cache.high < cache.stop else 0
-    return read_window(matching, cache, program_at(matching.program, 0), seed, to_first_match)
+    return read_window(matching, cache, nfa_at(matching.nfa, 0), seed, to_first_match)
 
 
 @kernel
 def _save_first_set(matching: Record, target: int) -> None:
     cache = cache_at(matching.cache, 0)
-    memmove(target, set_of(cache, ints_at(cache.live)[0]), 8 * program_at(matching.program, 0).words)
+    memmove(target, set_of(cache, ints_at(cache.live)[0]), 8 * nfa_at(matching.nfa, 0).words)
 
 
 @kernel
 def line_matches(matching: Record, line: int, length: int, non_ascii: bool) -> int:
     """1 or 0."""
-    failure = fetch_program(matching, non_ascii)
+    failure = fetch_nfa(matching, non_ascii)
     if failure:
         return failure
     end_byte = LINE_FEED
-    if program_at(matching.program, 0).isolates_lines:
+    if nfa_at(matching.nfa, 0).isolates_lines:
         length, end_byte = visible_length(query_at(matching.query, 0), line, length), NO_BYTE
     carried = cache_at(matching.cache, 0).checkpoints
     for number in range(_open(matching, line, length, end_byte, 0, length + 1) - 1, -1, -1):
@@ -79,7 +79,7 @@ def line_matches(matching: Record, line: int, length: int, non_ascii: bool) -> i
 @kernel
 def _prepare_walks(matching: Record, line: int, length: int, first: int, stop: int) -> int:
     """Read the places from `first` to `stop`, and leave the first window in `cache.live`. Returns 0."""
-    cache, size = cache_at(matching.cache, 0), 8 * program_at(matching.program, 0).words
+    cache, size = cache_at(matching.cache, 0), 8 * nfa_at(matching.nfa, 0).words
     count = _open(matching, line, length, NO_BYTE, first, stop)
     if size * count > CHECKPOINT_BYTES:
         return ONLY_PYTHON
@@ -100,34 +100,34 @@ def _state_at(matching: Record, cache: Record, at: int) -> int:
         if must_stop(matching, 0):
             return STOPPED
         number = (cache.high - cache.first) // cache.window
-        seed = cache.checkpoints + 8 * program_at(matching.program, 0).words * (number + 1)
+        seed = cache.checkpoints + 8 * nfa_at(matching.nfa, 0).words * (number + 1)
         _read(matching, number, seed, False)
     state: int = ints_at(cache.live)[at - cache.low] + 0
     return state
 
 
 @kernel
-def _move(matching: Record, cache: Record, program: Record, index: int, live: int, at: int) -> int:
+def _move(matching: Record, cache: Record, nfa: Record, index: int, live: int, at: int) -> int:
     """The best live state that takes a character or matches, from a live one. Fills the slots on the way."""
     seen, path = words_at(cache.seen), ints_at(cache.path)
     cache.walks += 1
-    depth, number = 0, state_at(program.states, index).first_edge + 0
-    while state_at(program.states, index).edge_stop:
-        matching.work += EDGE_WORK
+    depth, number = 0, state_at(nfa.states, index).first_link + 0
+    while state_at(nfa.states, index).link_stop:
+        matching.work += LINK_WORK
         seen[index] = cache.walks
-        if number == state_at(program.states, index).edge_stop:
+        if number == state_at(nfa.states, index).link_stop:
             # All that is live from here leads round an empty loop.
             depth -= 1
-            index, number = edge_at(program.edges, path[depth]).source + 0, path[depth] + 1
+            index, number = link_at(nfa.links, path[depth]).source + 0, path[depth] + 1
             continue
-        target = edge_at(program.edges, number).target + 0
+        target = link_at(nfa.links, number).target + 0
         if has_bit(live, target) and seen[target] != cache.walks:
             path[depth] = number
-            depth, index, number = depth + 1, target, state_at(program.states, target).first_edge + 0
+            depth, index, number = depth + 1, target, state_at(nfa.states, target).first_link + 0
         else:
             number += 1
     for step in range(depth):
-        slot = state_at(program.states, edge_at(program.edges, path[step]).source).slot
+        slot = state_at(nfa.states, link_at(nfa.links, path[step]).source).slot
         if slot >= 0:
             ints_at(cache.slots)[slot] = at
     return index
@@ -136,25 +136,25 @@ def _move(matching: Record, cache: Record, program: Record, index: int, live: in
 @kernel
 def _walk(matching: Record, at: int) -> int:
     """Follow the preferred match from a place where the entry is live. Returns its end."""
-    cache, program = cache_at(matching.cache, 0), program_at(matching.program, 0)
-    index = program.state_count - 1
+    cache, nfa = cache_at(matching.cache, 0), nfa_at(matching.nfa, 0)
+    index = nfa.state_count - 1
     while True:
-        if state_at(program.states, index).edge_stop:
+        if state_at(nfa.states, index).link_stop:
             state = _state_at(matching, cache, at)
             if state < 0:
                 return STOPPED
-            index = _move(matching, cache, program, index, set_of(cache, state), at)
+            index = _move(matching, cache, nfa, index, set_of(cache, state), at)
         if not index:
             return at
         byte = bytes_at(cache.line)[at]
-        is_narrow = byte < 0xC0 or takes_byte(program, state_at(program.states, index).char_class, byte)
+        is_narrow = byte < 0xC0 or takes_byte(nfa, state_at(nfa.states, index).char_class, byte)
         at, index = at + (1 if is_narrow else width_from(byte)), index - 1
 
 
 @kernel
 def trace_spans(matching: Record, line: int, length: int, non_ascii: bool, target: int, room: int) -> int:
     """As `spans.find_spans`, for a line that is already cut to its visible length."""
-    failure = fetch_program(matching, non_ascii) or _prepare_walks(matching, line, length, 0, length + 1)
+    failure = fetch_nfa(matching, non_ascii) or _prepare_walks(matching, line, length, 0, length + 1)
     if failure:
         return failure
     cache, pairs = cache_at(matching.cache, 0), ints_at(target)
@@ -182,16 +182,16 @@ def trace_spans(matching: Record, line: int, length: int, non_ascii: bool, targe
 @kernel
 def trace_groups(matching: Record, line: int, length: int, non_ascii: bool, start: int, end: int) -> int:
     """Put the groups of a known match in `cache.slots`, and return how many slots there are."""
-    failure = fetch_program(matching, non_ascii)
+    failure = fetch_nfa(matching, non_ascii)
     if failure:
         return failure
-    program = program_at(matching.program, 0)
-    if not program.gives_groups:
+    nfa = nfa_at(matching.nfa, 0)
+    if not nfa.gives_groups:
         return ONLY_PYTHON
     # The preferred match is also the best of those that end no later, so nothing past it need be read.
     failure = _prepare_walks(matching, line, length, start, end + 1)
     if failure:
         return failure
-    memset(cache_at(matching.cache, 0).slots, 0, 4 * program.slot_count)
-    count: int = STOPPED if _walk(matching, start) < 0 else program.slot_count
+    memset(cache_at(matching.cache, 0).slots, 0, 4 * nfa.slot_count)
+    count: int = STOPPED if _walk(matching, start) < 0 else nfa.slot_count
     return count

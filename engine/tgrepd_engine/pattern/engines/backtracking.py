@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import regex
 
-from tgrepd_engine.pattern.engines.automaton import Automaton
 from tgrepd_engine.pattern.engines.matcher import RegexMatcher
+from tgrepd_engine.pattern.engines.re2_program import Re2Program
 from tgrepd_engine.pattern.engines.tracer import Slots
 from tgrepd_engine.pattern.syntax.dialect import Parsed
 from tgrepd_engine.pattern.syntax.pcre2 import MAX_LOOK_BEHIND, WORD_EXPRESSION
@@ -99,7 +99,7 @@ class BacktrackingMatcher(RegexMatcher):
         self._overrun = 0.0
 
     def _settle(
-        self, automaton: Automaton, text: bytes, floor: int, start: int, suspect: Span, end: int, job: Job
+        self, re2: Re2Program, text: bytes, floor: int, start: int, suspect: Span, end: int, job: Job
     ) -> Span | None:
         if floor and suspect[0] < floor + self._reach:
             slots = self._backtrack(text, floor, end, job, _CUT_OFF)

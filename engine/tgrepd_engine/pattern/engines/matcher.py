@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from functools import cached_property
 
-from tgrepd_engine.pattern.engines.automaton import Automaton, outer_looks
 from tgrepd_engine.pattern.engines.looks import holds
+from tgrepd_engine.pattern.engines.re2_program import Re2Program, outer_looks
 from tgrepd_engine.pattern.engines.template import expand, parse_template
 from tgrepd_engine.pattern.engines.tracer import Slots, Tracer
 from tgrepd_engine.pattern.engines.word_set import WordSet, as_word_set
@@ -118,7 +118,6 @@ class Matcher:
         return spans
 
     def spans_of_lines(self, lines: list[bytes], job: Job) -> list[list[Span]]:
-        """The spans in each of several lines, which come without their line ends."""
         return [self.spans(line, 0, len(line), job) for line in lines]
 
     def replacements(
@@ -181,7 +180,7 @@ class RegexMatcher(Matcher):
 
     def __init__(self, parsed: dialect.Parsed, params: SearchParams) -> None:
         super().__init__(parsed, params)
-        self._automata: dict[tuple[bool, bool], Automaton] = {}
+        self._re2_programs: dict[tuple[bool, bool], Re2Program] = {}
 
     def find(self, text: bytes, start: int, end: int, job: Job, floor: int = 0) -> Span | None:
         if self._tracer:
@@ -192,11 +191,11 @@ class RegexMatcher(Matcher):
             if outcome > end:
                 return None
             start = outcome
-        automaton = self._automaton(self._is_ascii(text, start, end), job)
-        found = automaton.search_within(text, floor, start, end, job)
-        if found is None or automaton.exact:
+        re2 = self._re2(self._is_ascii(text, start, end), job)
+        found = re2.search_within(text, floor, start, end, job)
+        if found is None or re2.exact:
             return found
-        return self._settle(automaton, text, floor, start, found, end, job)
+        return self._settle(re2, text, floor, start, found, end, job)
 
     def matching_runs(self, text: bytes, start: int, end: int, job: Job) -> Iterator[Span]:
         piece_size = _SHORT_TEXT
@@ -206,21 +205,21 @@ class RegexMatcher(Matcher):
         while start < end:
             job.check()
             stop = text.find(b"\n", min(start + piece_size, end - 1), end) + 1 or end
-            automaton = self._automaton(text[start:stop].isascii(), job)
-            piece_size = automaton.piece_size
+            re2 = self._re2(text[start:stop].isascii(), job)
+            piece_size = re2.piece_size
             # Without its last line end, so that no match is found at the start of the next piece.
             last = stop - (text[stop - 1] == 0x0A)
             view = text if end == len(text) else memoryview(text)[:end]
-            while start <= last and (found := automaton.search(view, start, last, job)):
+            while start <= last and (found := re2.search(view, start, last, job)):
                 line = _line_around(text, found[0], start, stop)
-                is_sure = automaton.exact and not self._checks_every_line
+                is_sure = re2.exact and not self._checks_every_line
                 if is_sure or self._line_matches(text, *line, job, floor):
                     yield line
                     floor = line[1]
                 streak = streak + 1 if is_sure and line[0] == start else 0
                 start = line[1]
                 if streak > _STREAK and stop - start <= piece_size and not self.multiline:
-                    run_end = automaton.end_of_matching_lines(view, start, stop)
+                    run_end = re2.end_of_matching_lines(view, start, stop)
                     if start < run_end:
                         yield start, (start := run_end)
                 start += start == stop
@@ -237,7 +236,7 @@ class RegexMatcher(Matcher):
         return found is not None and (found[0] < end or text[end - 1] != 0x0A)
 
     def _settle(
-        self, automaton: Automaton, text: bytes, floor: int, start: int, suspect: Span, end: int, job: Job
+        self, re2: Re2Program, text: bytes, floor: int, start: int, suspect: Span, end: int, job: Job
     ) -> Span | None:
         """The first true match. None starts before `suspect`, which a search from `start` found."""
         opening, closing = outer_looks(self.tree)
@@ -245,7 +244,7 @@ class RegexMatcher(Matcher):
         while found:
             first, last = found
             if (
-                automaton.exact_inside
+                re2.exact_inside
                 and all(holds(look, text, first, end, job, floor) for look in opening)
                 and all(holds(look, text, last, end, job, floor) for look in closing)
             ):
@@ -254,22 +253,22 @@ class RegexMatcher(Matcher):
             if not isinstance(outcome, int):
                 return outcome[0], outcome[1]
             job.check()
-            found = automaton.search_within(text, floor, outcome, end, job) if outcome <= end else None
+            found = re2.search_within(text, floor, outcome, end, job) if outcome <= end else None
         return None
 
     def _groups(self, text: bytes, start: int, span: Span, end: int, job: Job) -> Slots:
-        automaton = self._automaton(self._is_ascii(text, start, end), job, capturing=True)
-        is_short = span[1] - span[0] <= automaton.piece_size
-        slots = automaton.groups(memoryview(text)[:end], span) if is_short and automaton.exact else None
+        re2 = self._re2(self._is_ascii(text, start, end), job, capturing=True)
+        is_short = span[1] - span[0] <= re2.piece_size
+        slots = re2.groups(memoryview(text)[:end], span) if is_short and re2.exact else None
         return slots or super()._groups(text, start, span, end, job)
 
-    def _automaton(self, ascii_only: bool, job: Job, *, capturing: bool = False) -> Automaton:
-        automaton = self._automata.get((ascii_only, capturing))
-        if automaton is None:
+    def _re2(self, ascii_only: bool, job: Job, *, capturing: bool = False) -> Re2Program:
+        re2 = self._re2_programs.get((ascii_only, capturing))
+        if re2 is None:
             by_line = not (self.multiline or self._null_data)
-            automaton = Automaton(self.tree, job, ascii_only=ascii_only, by_line=by_line, capturing=capturing)
-            self._automata[ascii_only, capturing] = automaton
-        return automaton
+            re2 = Re2Program(self.tree, job, ascii_only=ascii_only, by_line=by_line, capturing=capturing)
+            self._re2_programs[ascii_only, capturing] = re2
+        return re2
 
     def _is_ascii(self, text: bytes, start: int, end: int) -> bool:
         """Whether the range and the byte before it are ASCII. May say no for a part of a long text."""

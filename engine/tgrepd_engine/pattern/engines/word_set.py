@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from tgrepd_engine.pattern.engines.automaton import outer_looks
 from tgrepd_engine.pattern.engines.looks import holds
+from tgrepd_engine.pattern.engines.re2_program import outer_looks
 from tgrepd_engine.pattern.syntax.tree import Alternate, Concat, Literal, Look, Node
 from tgrepd_engine.runtime import costs
 from tgrepd_engine.runtime.job import Job

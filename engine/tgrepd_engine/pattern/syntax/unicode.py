@@ -49,11 +49,11 @@ def find_property(name: str, value: str | None, bare_script: str) -> str | None:
     """The `regex` class for `\\p{name}` or `\\p{name=value}`. `bare_script` is `sc` or `scx`."""
     import regex
 
-    name = _loose(name)
-    if value is not None and _BY_VALUE.get(name) == "gc" and _loose(value) in ("any", "ascii"):
-        spellings = [_loose(value)]
+    name = _normalised(name)
+    if value is not None and _BY_VALUE.get(name) == "gc" and _normalised(value) in ("any", "ascii"):
+        spellings = [_normalised(value)]
     elif value is not None:
-        spellings = [f"{_BY_VALUE[name]}={_loose(value)}"] if name in _BY_VALUE else []
+        spellings = [f"{_BY_VALUE[name]}={_normalised(value)}"] if name in _BY_VALUE else []
     elif name in ("any", "ascii"):
         spellings = [name]
     elif name in _FOREIGN_NAMES or name.startswith(_FOREIGN_PREFIXES):
@@ -97,7 +97,7 @@ def case_partners(ranges: Ranges) -> Ranges:
     return merged((ord(partner), ord(partner)) for partner in partners)
 
 
-def _loose(name: str) -> str:
+def _normalised(name: str) -> str:
     """Case, spaces, hyphens, underscores and a leading "is" mean nothing in a property's name."""
     bare = name.lower().removeprefix("is")
     bare = "".join(letter for letter in bare if letter.isascii() and letter not in " _-")

@@ -1,7 +1,7 @@
 """A tree as an RE2 program over bytes.
 
 RE2 runs in Latin-1 mode and UTF-8 is spelled out, so invalid text behaves as in ripgrep. What RE2 cannot
-say is loosened: the program then matches too much, never too little, and says that it is not exact.
+say is relaxed: the program then matches too much, never too little, and says that it is not exact.
 """
 
 import sys
@@ -52,7 +52,7 @@ _BYTES = [chr(byte) if chr(byte).isalnum() and byte < 0x80 else rf"\x{byte:02x}"
 _ANCHORS = {Edge.LINE_START: "(?m:^)", Edge.LINE_END: "(?m:$)", Edge.TEXT_START: r"\A", Edge.TEXT_END: r"\z"}
 
 
-class Automaton:
+class Re2Program:
     """`ascii_only` promises ASCII text, which needs no Unicode table. `by_line` means no match crosses lines.
 
     `exact`: its matches are the tree's. `exact_inside`: they are, if the assertions at the two ends hold.
@@ -70,11 +70,11 @@ class Automaton:
         self._job = job
         self._ascii_only = ascii_only
         self._by_line = by_line
-        self._loose_classes = not ascii_only and measure.size(tree, _range_count) > _MAX_RANGES
-        self._loosened: list[Node] = []
+        self._relaxes_classes = not ascii_only and measure.size(tree, _range_count) > _MAX_RANGES
+        self._relaxed: list[Node] = []
         source = self._emit(tree)
-        self.exact = not self._loosened
-        self.exact_inside = self.exact or {id(node) for node in self._loosened} <= {
+        self.exact = not self._relaxed
+        self.exact_inside = self.exact or {id(node) for node in self._relaxed} <= {
             id(look) for looks in outer_looks(tree) for look in looks
         }
         self.piece_size = max(_PIECE_WORK // states, 256)
@@ -153,7 +153,7 @@ class Automaton:
                 return self._emit(node.node)
             self._captures.append(node.index)
             return f"({self._emit(node.node)})"
-        self._loosened.append(node)
+        self._relaxed.append(node)
         if isinstance(node, Backreference):
             return _byte_class(ANY_BYTE & ~NEWLINE if self._by_line else ANY_BYTE) + "*"
         return self._emit(node.node) if isinstance(node, Atomic) else ""
@@ -162,8 +162,8 @@ class Automaton:
         is_large = _range_count(chars) > _SMALL_CLASS_RANGES
         if is_large:
             self._job.spend(costs.UNBOUNDED)
-        if is_large and self._loose_classes:
-            self._loosened.append(chars)
+        if is_large and self._relaxes_classes:
+            self._relaxed.append(chars)
             wide = ALL_WIDE
         else:
             wide = chars.wide
@@ -173,7 +173,7 @@ class Automaton:
         body, lazy = f"(?:{self._emit(node.node)})", "" if node.greedy else "?"
         if type(node.node) is not Chars and measure.may_be_empty(node.node):
             # Engines differ over which empty round they prefer.
-            self._loosened.append(node)
+            self._relaxed.append(node)
         count = node.most or node.least
         step = 1 if count <= 1 else max(_MAX_COUNT // _nested_count(node.node), 1)
         if count <= step:
@@ -204,7 +204,7 @@ class Automaton:
                 elif by_bytes and inside is False:
                     source, exact = r"\B", True
         if not exact:
-            self._loosened.append(look)
+            self._relaxed.append(look)
         return source
 
     def _is_word(self, nodes: Sequence[Node], side: int) -> bool | None:

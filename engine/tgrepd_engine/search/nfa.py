@@ -5,6 +5,7 @@ from array import array
 from functools import lru_cache
 from itertools import chain, count
 
+from tgrepd_engine.kernels.boundary import address_of
 from tgrepd_engine.kernels.pattern import layout
 from tgrepd_engine.pattern.engines.matcher import Matcher
 from tgrepd_engine.pattern.engines.states import LookAhead, compile_states
@@ -29,7 +30,6 @@ from tgrepd_engine.pattern.syntax.tree import (
 )
 from tgrepd_engine.runtime import costs
 from tgrepd_engine.runtime.job import Job
-from tgrepd_platform.memory import address
 
 CHAR_CLASS, BEHIND, PART = struct.Struct("<32s3q"), struct.Struct("<3q"), struct.Struct("<3q")
 LOOK_BITS = {edge: getattr(layout, edge.name) for edge in Edge}
@@ -44,7 +44,7 @@ class _Owner:
 
     def keep(self, data: bytes) -> int:
         self._kept.append(data)
-        return address(data)
+        return address_of(data)
 
 
 class Pattern(_Owner):
@@ -55,7 +55,7 @@ class Pattern(_Owner):
         self.matcher, self.job, self.serial = matcher, job, next(_serials)
         self.template = b""
         self.last_group = 0
-        self._programs: dict[int, Program | None] = {}
+        self._nfas: dict[int, Nfa | None] = {}
 
     def lend_template(self, query: layout.Query, template: bytes) -> None:
         parts = parse_template(template, self.matcher.group_names)
@@ -68,26 +68,26 @@ class Pattern(_Owner):
         query.parts, query.part_count = self.keep(b"".join(packed)), len(parts)
         query.needs_groups = self.last_group > 0
 
-    def program(self, lines: int) -> "Program | None":
+    def nfa(self, lines: int) -> "Nfa | None":
         """For ASCII_LINES, which need no Unicode table, or for ALL_LINES. None if only Python will do."""
-        if lines not in self._programs:
+        if lines not in self._nfas:
             tree, all_lines = self.matcher.tree, lines == layout.ALL_LINES
             # A state that takes a character may need another beside it, and a group has two.
             fits = 3 * measure.size(tree) + 3 <= layout.MOST_STATES
             fits &= not self.matcher.is_pcre2 or (not all_lines and _needs_no_backtracking(tree))
             # Threads that race here all get the first one, so that its addresses stay valid.
-            self._programs.setdefault(lines, Program(self, all_lines) if fits else None)
-        return self._programs[lines]
+            self._nfas.setdefault(lines, Nfa(self, all_lines) if fits else None)
+        return self._nfas[lines]
 
 
-class Program(_Owner):
-    """Owns the memory behind a `layout.Program`."""
+class Nfa(_Owner):
+    """Owns the memory behind a `layout.Nfa`."""
 
     def __init__(self, pattern: Pattern, all_lines: bool) -> None:
         super().__init__()
         self._job = pattern.job
         automaton = compile_states(pattern.matcher.tree, self._job)
-        record = self.record = layout.Program(
+        record = self.record = layout.Nfa(
             serial=pattern.serial,
             state_count=len(automaton),
             words=(len(automaton) + 63) // 64,
@@ -96,7 +96,7 @@ class Program(_Owner):
             gives_groups=_groups_follow_from_span(pattern.matcher.tree),
         )
         states: list[int] = []
-        edges: list[int] = []
+        links: list[int] = []
         takers: dict[tuple[int, int | Ranges], tuple[int, Chars, list[int]]] = {}
         self._behinds: list[LookAround] = []
         for index, (action, targets) in enumerate(automaton):
@@ -112,12 +112,12 @@ class Program(_Owner):
             )
             slot = action if isinstance(action, int) and action < record.slot_count else -1
             record.looks |= looks
-            first_edge = len(edges) // 4
+            first_link = len(links) // 4
             for target in targets:
-                edges += index, target, looks, ahead
-            states += first_edge, len(edges) // 4 if targets else 0, slot, 0
+                links += index, target, looks, ahead
+            states += first_link, len(links) // 4 if targets else 0, slot, 0
         record.states = self.keep(array("i", states).tobytes())
-        record.edges, record.edge_count = self.keep(array("i", edges).tobytes()), len(edges) // 4
+        record.links, record.link_count = self.keep(array("i", links).tobytes()), len(links) // 4
         classes = [self._char_class(chars, indexes, all_lines) for _, chars, indexes in takers.values()]
         record.classes, record.class_count = self.keep(b"".join(classes)), len(classes)
         record.behinds = self.keep(b"".join(map(self._behind, self._behinds)))
