@@ -44,5 +44,5 @@ def test_many_fixed_strings_do_not_look_below_the_floor():
 def test_a_long_match_that_holds_only_where_the_last_one_ended(engine, opening):
     lines = "éab" + "~\n" * 100_000 + "z\n"
     params = SearchParams(pattern=rf"a|{opening}b[~\n]*z", multiline=True, engine=engine)
-    scan = MultilineScan((lines + "-\n" * 100_000).encode(), compile_pattern(params), Job(), 9)
+    scan = MultilineScan((lines + "-\n" * 100_000).encode(), compile_pattern(params), Job(), 9, b"\n")
     assert list(scan.matching()) == [(0, len(lines.encode()))]
