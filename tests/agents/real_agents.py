@@ -13,7 +13,7 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 from support.agents import AGENTS
-from support.daemons import TGREPD, stop_daemon, wait_indexed
+from support.daemons import TGREPD, status_of, stop_daemon, wait_indexed
 from support.harness import Call
 from support.scripted_model import ScriptedModel
 
@@ -79,6 +79,7 @@ async def test_the_model_gets_our_tools_and_our_whole_text(user, name):
     user.tgrepd("install", name)
     broad = Call(f"{agent.prefix}grep", {"pattern": "common"})
     model = user.turn(name, broad, user.once_indexed(broad), flags=flags)
+    assert status_of(user.root), "the daemon must outlive the agent, since others may be using it"
     assert user.served("tool")[-1] == "index"
 
     server = StdioServerParameters(command=TGREPD[0], args=[*TGREPD[1:], "mcp"], cwd=user.root, env=user.env)

@@ -24,13 +24,14 @@ def doctor(*wrapper, **options):
 
 def test_a_sound_machine_passes_and_keeps_nothing(user_home, tmp_path, daemons, needles):
     main(["install", "claude", "dsh", "rg"])
+    (user_home / ".local/bin/trg").symlink_to(Path(sys.executable).with_name("trg"))
     daemons.start(needles)
     (scratch := tmp_path / "tmp").mkdir()
     before = contents(user_home)
     env = {"TGREPD_AUTOSTART": "1", "TMPDIR": str(scratch), "XDG_CACHE_HOME": str(tmp_path / "cache")}
     code, found = doctor(cwd=needles, env=env)
     assert code == 0
-    subjects = "settings kernels sandbox cache daemon search watching workspace claude dsh rg"
+    subjects = "settings kernels sandbox cache daemon search trg watching workspace claude dsh rg"
     assert {subject: level for subject, (level, *_) in found.items()} == dict.fromkeys(subjects.split(), "ok")
     assert f"{needles} has 2 files" in found["workspace"][1]
     assert "offers grep, glob" in found["claude"][1]
@@ -51,11 +52,14 @@ def test_each_fault_has_its_cure(user_home, tmp_path):
         settings = json.loads((user_home / name).read_text())
         change(settings[key]["tgrepd"])
         (user_home / name).write_text(json.dumps(settings))
+    (user_home / ".local/bin/trg").write_text("#!/a space/python\n")
+    (user_home / ".local/bin/trg").chmod(0o755)
     (tmp_path / "file").touch()
     code, found = doctor(env={"XDG_CACHE_HOME": str(tmp_path / "file"), "TGREPD_WATCH_MODE": "poll"})
     assert code == 1
     for subject, level, words in [
         ("cache", "FAILED", "XDG_CACHE_HOME"),
+        ("trg", "FAILED", "no space"),
         ("watching", "warning", "watch-mode"),
         ("codex", "FAILED", "/gone/python"),
         ("gemini", "FAILED", "not valid JSON"),

@@ -53,6 +53,7 @@ def _findings(daemon: ExitStack) -> Iterator[tuple[str, Finding]]:
             served = status["root"]
             yield "daemon", ok("one started on a scratch tree, and indexed it")
             yield "search", machine.check_search([*TGREPD, "search"], served, cure)
+            yield "trg", machine.check_trg()
             yield "watching", machine.check_watching(status)
         yield "workspace", machine.check_workspace()
     for name, target in targets().items():

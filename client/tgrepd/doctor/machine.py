@@ -1,7 +1,9 @@
 """Checks of what a daemon needs, and of a real one on a scratch tree."""
 
 import os
+import shutil
 import subprocess
+import sysconfig
 import tempfile
 import time
 from collections.abc import Iterator
@@ -129,6 +131,19 @@ def check_search(program: list[str], tree: str, cure: str) -> Finding:
     if not {"source: index", "source: mixed"} & set(lines):
         return failure("a search scanned, though a daemon was ready", cure)
     return ok("the daemon found a line that had just been written")
+
+
+def check_trg() -> Finding:
+    """pip writes a script's `#!` line without quotes, so `trg` can be broken where `tgrepd` runs."""
+    path = shutil.which("trg")
+    if path is None:
+        return warning("it is not on PATH", f"add {sysconfig.get_path('scripts')} to PATH")
+    try:
+        subprocess.run([path, "--version"], capture_output=True, timeout=PATIENCE_SECONDS, check=True)
+    except (OSError, subprocess.SubprocessError) as error:
+        cure = "install tgrepd again with uv, or where the path has no space; meanwhile, use `tgrepd search`"
+        return failure(f"it does not run: {error}", cure)
+    return ok(f"{path} runs")
 
 
 def check_watching(status: dict[str, Any]) -> Finding:

@@ -8,7 +8,6 @@ import fcntl
 import os
 import subprocess
 import sys
-import threading
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -99,19 +98,20 @@ def _reason(content: bytes) -> str:
 
 
 def _launch(root: str, options: Sequence[str], log: BinaryIO) -> int:
+    """Through a shell that leaves at once: opencode, for one, ends every descendant of its MCP servers."""
     log.truncate(0)
-    process = subprocess.Popen(
-        daemon_command(root, options, "client"),
+    shell = subprocess.run(
+        ["/bin/sh", "-c", '"$@" >/dev/null & echo $!', "sh", *daemon_command(root, options, "client")],
         stdin=subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
         stderr=log,
         cwd="/",
         env=daemon_environment(),
         start_new_session=True,
     )
-    with suppress(RuntimeError):  # No thread can be made.
-        threading.Thread(target=process.wait, name="tgrepd-reaper", daemon=True).start()
-    return process.pid
+    if not shell.stdout:
+        raise OSError("no process can be made")
+    return int(shell.stdout)
 
 
 def runtime_problem() -> str | None:
