@@ -1,15 +1,15 @@
 """`-P`: RE2 narrows the text as usual, and the `regex` module settles what needs backtracking."""
 
-import math
 import time
+from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
 
 import regex
 
-from tgrepd_engine.pattern.engines.matcher import RegexMatcher
 from tgrepd_engine.pattern.engines.re2_program import Re2Program
-from tgrepd_engine.pattern.engines.tracer import Slots
+from tgrepd_engine.pattern.engines.regex_matcher import RegexMatcher
+from tgrepd_engine.pattern.engines.template import Slots
 from tgrepd_engine.pattern.syntax.dialect import Parsed
 from tgrepd_engine.pattern.syntax.pcre2 import MAX_LOOK_BEHIND, WORD_EXPRESSION
 from tgrepd_engine.pattern.syntax.ranges import bit_runs
@@ -34,10 +34,11 @@ from tgrepd_engine.text.lines import Span
 from tgrepd_protocol.errors import InvalidPattern, TimedOut
 from tgrepd_protocol.search import SearchParams
 
-# `regex` cannot be interrupted, only given a timeout. A search that overruns is begun again with twice the
-# time, after a look at the job. The overruns of one request may add up to the limit.
-FIRST_TIMEOUT_SECONDS = 0.05
+# `regex` cannot be interrupted, only given a timeout. A search that overruns the first is begun again, a few
+# starting places at a time, with a look at the job between. Those of one request may take so long in all.
+FIRST_TIMEOUT_SECONDS, STRIDE_TIMEOUT_SECONDS = 0.25, 0.75
 MAX_OVERRUN_SECONDS = 10.0
+_STRIDE = 256
 
 _LOOKS = {
     Edge.TEXT_START: "{start}",
@@ -92,7 +93,7 @@ class BacktrackingMatcher(RegexMatcher):
         super().__init__(parsed, params)
         self._checks_every_line = params.crlf
         self._is_unicode = not params.no_unicode
-        self._programs: dict[tuple[bool, _Past], Any] = {}
+        self._programs: dict[tuple[bool, _Past, int], Any] = {}
         looks_behind = any(isinstance(node, LookAround) and node.behind for node in descendants(self.tree))
         self._reach = 4 + MAX_LOOK_BEHIND * looks_behind
         self._decoded = _Decoded(b"", 0, "", 0, 0)
@@ -118,11 +119,11 @@ class BacktrackingMatcher(RegexMatcher):
         job.spend(costs.UNBOUNDED)
         context = max(start - self._reach, 0)
         if not self._is_unicode or self._is_ascii(text, context, end):
-            found = self._search(self._program(past, decoded=False), text, start, end, job)
+            found = self._search(past, text, start, end, job)
             return _slots(found)
         while start < end and text[start] & 0xC0 == 0x80:
             # PCRE2 sees invalid bytes on both sides of a place inside a character.
-            inside = self._search(self._program(past, decoded=True), "\udc80\udc80", 1, None, job)
+            inside = self._search(past, "\udc80\udc80", 1, None, job)
             if inside and inside.end() == 1:
                 return dict.fromkeys(_slots(inside), start)
             start += 1
@@ -131,34 +132,49 @@ class BacktrackingMatcher(RegexMatcher):
         if decoded.text is not text or decoded.end != end or decoded.byte > start:
             decoded = _Decoded(text, end, text[context:end].decode(errors="surrogateescape"), context, 0)
         decoded = self._decoded = decoded.moved_to(start)
-        found = self._search(self._program(past, decoded=True), decoded.string, decoded.character, None, job)
+        found = self._search(past, decoded.string, decoded.character, None, job)
         return {slot: decoded.offset(character) for slot, character in _slots(found).items()}
 
-    def _search(self, program: Any, subject: bytes | str, start: int, end: int | None, job: Job) -> Any:
-        timeout = FIRST_TIMEOUT_SECONDS
-        while timeout > 0:
-            job.check()
-            try:
-                return program.search(subject, start, end, concurrent=True, timeout=timeout)
-            except TimeoutError:
-                self._overrun += timeout
-                left = math.inf if job.deadline is None else job.deadline - time.monotonic()
-                timeout = min(2 * timeout, MAX_OVERRUN_SECONDS - self._overrun, left)
-            except MemoryError:
-                break
+    def _search(self, past: _Past, subject: bytes | str, start: int, end: int | None, job: Job) -> Any:
+        decoded = isinstance(subject, str)
+        job.check()
+        with suppress(TimeoutError, MemoryError):
+            search = self._program(decoded, past, 0).search
+            return search(subject, start, end, concurrent=True, timeout=_within(FIRST_TIMEOUT_SECONDS, job))
+        self._overrun += FIRST_TIMEOUT_SECONDS
+        with suppress(TimeoutError, MemoryError):
+            while self._overrun < MAX_OVERRUN_SECONDS:
+                job.check()
+                # Once past its reach, nothing can see where the search began.
+                stride = _STRIDE + (0 if past is _VISIBLE else self._reach)
+                match, began = self._program(decoded, past, stride).match, time.thread_time()
+                found = match(
+                    subject, start, end, concurrent=True, timeout=_within(STRIDE_TIMEOUT_SECONDS, job)
+                )
+                self._overrun += time.thread_time() - began
+                start, past = start + stride, _VISIBLE
+                if found or start > (len(subject) if end is None else end):
+                    return found
         job.check()
         raise TimedOut("the -P pattern backtracks too much, so the search is incomplete")
 
-    def _program(self, past: _Past, *, decoded: bool) -> Any:
-        if (decoded, past) not in self._programs:
+    def _program(self, decoded: bool, past: _Past, stride: int) -> Any:
+        """With a `stride`, matching it tries so many starting places."""
+        if (decoded, past, stride) not in self._programs:
             source = _emit(self.tree, decoded, past)
+            if stride:
+                source = rf"(?s:.){{0,{stride - 1}}}?\K{source}"
             try:
-                self._programs[decoded, past] = regex.compile(
+                self._programs[decoded, past, stride] = regex.compile(
                     source if decoded else source.encode(), regex.VERSION0, cache_pattern=False
                 )
             except (regex.error, RecursionError) as error:
                 raise InvalidPattern(f"the -P pattern cannot be compiled: {error}") from None
-        return self._programs[decoded, past]
+        return self._programs[decoded, past, stride]
+
+
+def _within(seconds: float, job: Job) -> float:
+    return seconds if job.deadline is None else max(min(seconds, job.deadline - time.monotonic()), 0)
 
 
 def _slots(found: Any) -> Slots:

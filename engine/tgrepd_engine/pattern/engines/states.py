@@ -29,7 +29,7 @@ class LookAhead(NamedTuple):
     negated: bool
 
 
-# A `LookAround` here looks behind. A number is a slot: group n starts at slot 2n and ends at slot 2n + 1.
+# A `LookAround` here looks behind. A number is one of the `template.Slots`.
 Action = Chars | Look | LookAhead | LookAround | int | None
 
 

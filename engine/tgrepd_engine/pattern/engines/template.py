@@ -2,9 +2,10 @@
 
 import re
 
-from tgrepd_engine.pattern.engines.tracer import Slots
+# Group n starts at slot 2n and ends at slot 2n + 1.
+Slots = dict[int, int]
 
-_REFERENCE = re.compile(rb"\$(?:\$|(\w+)|\{(\w+)\})")
+_REFERENCE = rb"\$(?:\$|(\w+)|\{(\w+)\})"
 _MAX_DIGITS = 10
 
 
@@ -12,7 +13,7 @@ def parse_template(template: bytes, names: dict[str, int]) -> list[bytes | int]:
     """Fixed text and group numbers, in order. A group that does not exist stands for nothing."""
     parts: list[bytes | int] = []
     done = 0
-    for reference in _REFERENCE.finditer(template):
+    for reference in re.finditer(_REFERENCE, template):
         parts.append(template[done : reference.start()])
         done = reference.end()
         name = reference[1] or reference[2]

@@ -6,24 +6,58 @@ inside the window did not rest on the hope. One that leaves it is begun again in
 """
 
 import threading
-from dataclasses import dataclass
+from collections.abc import Callable
+from functools import partial
+from typing import cast
+from weakref import proxy
+
+from msgspec import Struct
 
 from tgrepd_engine.pattern.engines.liveness import LONGEST_CHARACTER, UNKNOWN, Liveness
 from tgrepd_engine.pattern.engines.looks import width_from
 from tgrepd_engine.pattern.engines.states import MATCHED, compile_states
+from tgrepd_engine.pattern.engines.template import Slots
 from tgrepd_engine.pattern.syntax.tree import Chars, Node
 from tgrepd_engine.runtime.job import Job
 
 # Windows start small, since most suspects are short and far apart, and grow while they follow each other.
 _SHORTEST_WINDOW, _LONGEST_UNFORCED_WINDOW = 16, 4096
 _BYTES_BETWEEN_CHECKS = 1024
+# A longer window keeps only one piece of this size, and the first few entries of each of the others.
+_PIECE = 1 << 13
 
-# Group n starts at slot 2n and ends at slot 2n + 1.
-Slots = dict[int, int]
+
+class _Pieces:
+    """Stands for the list of a long window. `fill(live, start, stop)` works out one piece of it."""
+
+    def __init__(self, size: int, fill: Callable[[list[int], int, int], None]) -> None:
+        self._size, self._fill = size, fill
+        self._openings: dict[int, list[int]] = {}
+        for start in reversed(range(0, size, _PIECE)):
+            self._load(start)
+            self._openings[start] = self._live[:LONGEST_CHARACTER]
+
+    def __getitem__(self, index: int) -> int:
+        offset = self._offset_of(index)
+        return self._live[offset]
+
+    def __setitem__(self, index: int, live: int) -> None:
+        offset = self._offset_of(index)
+        self._live[offset] = live
+
+    def _offset_of(self, index: int) -> int:
+        if not 0 <= index - self._start < len(self._live):
+            self._load(index - index % _PIECE)
+        return index - self._start
+
+    def _load(self, start: int) -> None:
+        stop = min(start + _PIECE, self._size)
+        live = [UNKNOWN] * (stop - start) + self._openings.get(stop, [UNKNOWN] * LONGEST_CHARACTER)
+        self._fill(live, start, stop)
+        self._start, self._live = start, live
 
 
-@dataclass(slots=True)
-class _Window:
+class _Window(Struct, weakref=True):
     """`live` has an entry for each position from `base` to `stop`, for a text from `floor` to `end`."""
 
     text: bytes
@@ -70,8 +104,14 @@ class Tracer:
             if at > last:
                 return at
             stop = min(at + size, end + 1)
-            window = _Window(text, floor, end, at, stop, [UNKNOWN] * (stop - at + LONGEST_CHARACTER))
-            self._fill(window, at, stop, job)
+            window = _Window(text, floor, end, at, stop, [])
+            if stop - at > _PIECE:
+                window.live = cast(
+                    list[int], _Pieces(stop - at, partial(self._fill_piece, proxy(window), job))
+                )
+            else:
+                window.live = [UNKNOWN] * (stop - at + LONGEST_CHARACTER)
+                self._fill(window, window.live, at, at, stop, job)
             self._windows.last[floor > 0] = window
 
     def _window_at(self, text: bytes, floor: int, at: int, end: int, job: Job) -> _Window | None:
@@ -84,13 +124,19 @@ class Tracer:
             # Only assertions within a character of the new floor could see what lies before it.
             window.floor = floor
             reach = LONGEST_CHARACTER if floor < end and text[floor] >= 0x80 else 1
-            self._fill(window, max(floor, window.base), min(floor + reach, window.stop), job)
+            start, stop = max(floor, window.base), min(floor + reach, window.stop)
+            self._fill(window, window.live, window.base, start, stop, job)
         return window
 
-    def _fill(self, window: _Window, start: int, stop: int, job: Job) -> None:
+    def _fill(self, window: _Window, live: list[int], base: int, start: int, stop: int, job: Job) -> None:
+        """Work out the positions from `start` to `stop`, in a list whose first entry is for `base`."""
         low = max(start - LONGEST_CHARACTER, window.floor)
         piece = window.text[low : min(stop + LONGEST_CHARACTER, window.end)]
-        self._liveness.fill(window.live, low - window.base, piece, range(start - low, stop - low)[::-1], job)
+        self._liveness.fill(live, low - base, piece, range(start - low, stop - low)[::-1], job)
+
+    def _fill_piece(self, window: _Window, job: Job, live: list[int], start: int, stop: int) -> None:
+        start, stop = window.base + start, window.base + stop
+        self._fill(window, live, start, max(start, window.floor), stop, job)
 
     def _walk(self, window: _Window, at: int, job: Job) -> Slots | None:
         """The preferred match from `at`. None if the window is too short to tell."""

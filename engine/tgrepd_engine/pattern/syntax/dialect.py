@@ -3,10 +3,7 @@
 import re
 from typing import NamedTuple
 
-from tgrepd_engine.pattern.syntax import charsets
 from tgrepd_engine.pattern.syntax.measure import size
-from tgrepd_engine.pattern.syntax.parser import Parser
-from tgrepd_engine.pattern.syntax.reader import Case, Flags
 from tgrepd_engine.pattern.syntax.tree import (
     Alternate,
     Edge,
@@ -28,7 +25,7 @@ MAX_STATES = 500_000
 # Patterns longer than this take more than a quick job's time to read.
 _QUICK_LENGTH = 2000
 
-_SPECIAL = re.compile(r"[\\.+*?()|\[\]{}^$#&~-]")
+_SPECIAL = r"\.+*?()|[]{}^$#&~-"
 _PCRE2_HINT = "\n\nBackreferences and look-around need -P (--pcre2)."
 _ESCAPES = {"\n": r"\n", "\r": r"\r", "\0": r"\0"}
 _BANNED_LINE_END = (
@@ -77,18 +74,23 @@ def _parse_default(patterns: tuple[str, ...], joined: str, params: SearchParams,
     line_ends = "" if params.multiline else "\0" if params.null_data else "\r\n" if params.crlf else "\n"
     if (
         not (params.case_insensitive or params.smart_case)
-        and (params.fixed_string or not _SPECIAL.search(joined))
+        and (params.fixed_string or not any(special in joined for special in _SPECIAL))
         and not (line_ends and (line_ends[0] in joined or line_ends[-1] in joined))
     ):
         return Parsed(_bounded(alternate([Literal(pattern.encode()) for pattern in patterns]), params), {})
     if not patterns:
         return Parsed(Alternate([]), {})
+    # A search for plain text starts sooner without these.
+    from tgrepd_engine.pattern.syntax.charsets import bits
+    from tgrepd_engine.pattern.syntax.parser import Parser
+    from tgrepd_engine.pattern.syntax.reader import Case
+
     source, flags = _source(patterns, params), _flags(params)
-    parser = Parser(source, flags, charsets.bits(line_ends), job)
+    parser = Parser(source, flags, bits(line_ends), job)
     tree = parser.parse()
     if params.smart_case and "i" not in flags and parser.case is Case.LOWER:
         tree = Parser(source, flags | {"i"}, parser.line_ends, job).parse()
-    _limit_size(tree, parser)
+    _limit_size(tree, parser.has_counts)
     if parser.has_controls:
         tree = _without_controls(tree, line_ends, bans_nul=not (params.text or params.null_data))
     return Parsed(_bounded(tree, params), parser.names)
@@ -96,14 +98,15 @@ def _parse_default(patterns: tuple[str, ...], joined: str, params: SearchParams,
 
 def _parse_pcre2(patterns: tuple[str, ...], params: SearchParams, job: Job) -> Parsed:
     job.spend(costs.UNBOUNDED)
+    from tgrepd_engine.pattern.syntax.charsets import NEWLINE
     from tgrepd_engine.pattern.syntax.pcre2 import Pcre2Parser
 
     source, flags = _source(patterns, params), _flags(params)
     if params.smart_case and not any(map(str.isupper, re.sub(r"(?s)\\.", "", source))):
         flags |= {"i"}
-    parser = Pcre2Parser(source, flags, 0 if params.multiline or params.null_data else charsets.NEWLINE, job)
+    parser = Pcre2Parser(source, flags, 0 if params.multiline or params.null_data else NEWLINE, job)
     tree = parser.parse() if patterns else Alternate([])
-    _limit_size(tree, parser)
+    _limit_size(tree, parser.has_counts)
     return Parsed(_bounded(tree, params), parser.names, is_pcre2=True)
 
 
@@ -112,19 +115,20 @@ def _source(patterns: tuple[str, ...], params: SearchParams) -> str:
     if sum(map(len, patterns)) > MAX_STATES:
         raise InvalidPattern(f"the patterns exceed the limit of {MAX_STATES:,} characters")
     if params.fixed_string:
-        patterns = tuple(_SPECIAL.sub(r"\\\g<0>", pattern) for pattern in patterns)
+        escapes = {ord(special): "\\" + special for special in _SPECIAL}
+        patterns = tuple(pattern.translate(escapes) for pattern in patterns)
     return "(?:" + ")|(?:".join(patterns) + ")"
 
 
-def _flags(params: SearchParams) -> Flags:
+def _flags(params: SearchParams) -> frozenset[str]:
     dotall = params.multiline and params.multiline_dotall
     return frozenset(
         "m" + "u" * (not params.no_unicode) + "i" * params.case_insensitive + "R" * params.crlf + "s" * dotall
     )
 
 
-def _limit_size(tree: Node, parser: Parser) -> None:
-    if parser.has_counts and size(tree) > MAX_STATES:
+def _limit_size(tree: Node, has_counts: bool) -> None:
+    if has_counts and size(tree) > MAX_STATES:
         raise InvalidPattern(f"compiled regex exceeds size limit of {MAX_STATES:,} states")
 
 

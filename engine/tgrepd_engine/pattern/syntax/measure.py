@@ -7,7 +7,9 @@ from tgrepd_engine.pattern.syntax.tree import (
     Alternate,
     Backreference,
     Backtracking,
+    Capture,
     Chars,
+    Concat,
     Edge,
     Literal,
     Look,
@@ -21,6 +23,7 @@ TEXT_EDGES = (Edge.TEXT_START, Edge.TEXT_END)
 LINE_EDGES = (Edge.LINE_START, Edge.LINE_END)
 CRLF_EDGES = (Edge.CRLF_START, Edge.CRLF_END)
 ANCHORS = TEXT_EDGES + LINE_EDGES + CRLF_EDGES
+_SHORT_MATCH = 1000
 
 
 def size(node: Node, class_size: Callable[[Chars], int] = lambda chars: 1) -> int:
@@ -62,6 +65,34 @@ def shortest(node: Node) -> int:
     if isinstance(node, Repeat):
         return lengths[0] * node.least
     return min(lengths, default=1) if isinstance(node, Alternate) else sum(lengths)
+
+
+def bounded_opening(node: Node) -> Node:
+    """A tree whose matches are short, and of which one starts wherever a match of `node` does."""
+    if longest(node) <= _SHORT_MATCH or isinstance(node, Literal):
+        return node
+    if isinstance(node, Alternate):
+        return Alternate([bounded_opening(arm) for arm in node.nodes])
+    if isinstance(node, Concat):
+        parts = []
+        for part in node.nodes:
+            parts.append(bounded_opening(part))
+            if parts[-1] is not part:
+                break
+        return Concat(parts)
+    if isinstance(node, Repeat) and node.least:
+        body = bounded_opening(node.node)
+        count = min(node.least, _SHORT_MATCH // max(int(longest(body)), 1)) if body is node.node else 1
+        return Repeat(body, count, count) if count > 1 else Concat([body])
+    return Concat([bounded_opening(node.node)]) if isinstance(node, Capture) else Literal(b"")
+
+
+def class_places(node: Node) -> int:
+    """How often a class occurs, with counted repetitions written out. A DFA may double in size with each."""
+    if isinstance(node, Chars):
+        return 1
+    inside = sum([class_places(child) for child in children(node)]) + isinstance(node, Alternate)
+    return inside * (node.most or node.least or 1) if isinstance(node, Repeat) else inside
 
 
 def may_be_empty(node: Node) -> bool:

@@ -1,15 +1,15 @@
 """The pattern tree: what a pattern means once flags, case folding, `-w` and `-x` are applied."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
+
+from msgspec import Struct
 
 Ranges = tuple[tuple[int, int], ...]
 
 
-@dataclass(slots=True)
-class Literal:
+class Literal(Struct):
     """These exact bytes. Empty for the empty pattern."""
 
     data: bytes
@@ -67,48 +67,42 @@ class Edge(Enum):
     WORD_END_HALF = auto()
 
 
-@dataclass(slots=True)
-class Look:
+class Look(Struct):
     """An assertion about a position. `unicode` says which characters make up words."""
 
     edge: Edge
     unicode: bool = True
 
 
-@dataclass(slots=True)
-class Repeat:
+class Repeat(Struct):
     node: "Node"
     least: int
     most: int | None
     greedy: bool = True
 
 
-@dataclass(slots=True)
-class Capture:
+class Capture(Struct):
     node: "Node"
     index: int
     name: str | None = None
 
 
-@dataclass(slots=True)
-class Concat:
+class Concat(Struct):
     nodes: list["Node"]
 
 
-@dataclass(slots=True)
-class Alternate:
+class Alternate(Struct):
     """The first of `nodes` that matches. With none, nothing matches."""
 
     nodes: list["Node"]
 
 
-class Backtracking:
+class Backtracking(Struct):
     """Base of what only `-P` can say. To the planner one may match any text, unless `zero_width`."""
 
     zero_width = False
 
 
-@dataclass(slots=True)
 class LookAround(Backtracking):
     node: "Node"
     behind: bool
@@ -116,14 +110,12 @@ class LookAround(Backtracking):
     zero_width = True
 
 
-@dataclass(slots=True)
 class Atomic(Backtracking):
     """The first way in which `node` matches, and no other."""
 
     node: "Node"
 
 
-@dataclass(slots=True)
 class Backreference(Backtracking):
     index: int
     ignore_case: bool
