@@ -9,7 +9,7 @@ from tgrepd_engine.output import pages
 from tgrepd_engine.output.writer import Outlet
 from tgrepd_engine.pattern.engines.matcher import compile_pattern
 from tgrepd_engine.runtime.job import Job, NotQuick
-from tgrepd_engine.search.query import compile_query
+from tgrepd_engine.search.query import Query
 from tgrepd_engine.search.sifter import Batch
 from tgrepd_engine.workspace.snapshot import Snapshot
 from tgrepd_protocol.errors import TgrepdError
@@ -25,8 +25,9 @@ def warm_up(view: Snapshot, job: Job) -> None:
             {"extra_patterns": patterns, "case_insensitive": case_insensitive}, SearchParams
         )
         matcher = compile_pattern(params, job)
-        compile_query(matcher, params, NO_INDEX.row_weights, job)
-        matcher.spans_of_lines([b"ascii 1", "naïve 1".encode()], job)
+        with Query(matcher, params, NO_INDEX.row_weights, job).matching():
+            for line in (b"ascii 1", "naïve 1".encode()):
+                matcher.spans(line, 0, len(line), job)
     parse_params({"name": "grep"}, ToolParams)
     parse_params({"pattern": "."}, GrepArguments)
     for buffers in Scratch, Batch, Outlet:

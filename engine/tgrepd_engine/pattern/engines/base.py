@@ -86,9 +86,6 @@ class Matcher:
                     job.check()
         return spans
 
-    def spans_of_lines(self, lines: list[bytes], job: Job) -> list[list[Span]]:
-        return [self.spans(line, 0, len(line), job) for line in lines]
-
     def replacements(
         self, text: bytes, start: int, end: int, template: bytes, job: Job
     ) -> list[tuple[int, int, bytes]]:
