@@ -149,6 +149,27 @@ def test_what_the_user_adds_later_outlives_uninstall(user_home):
     assert json.loads(claude.read_text()) == {"numStartups": 1}
 
 
+@pytest.mark.parametrize(
+    ("text", "rest"),
+    [
+        ('mcp_servers.tgrepd.command = "tgrepd"\nmcp_servers.tgrepd.args = ["mcp"]\nx = 1\n', "x = 1\n"),
+        ('[mcp_servers]\ntgrepd = {command = "tgrepd", args = ["mcp"]}\n', "[mcp_servers]\n"),
+        (
+            '[mcp_servers.tgrepd]\ncommand = "tgrepd"\nargs = ["mcp"]\n# a\n[a]\n'
+            '[mcp_servers.tgrepd.tools.grep]\napproval_mode = "approve"\n# b\n[b]\n',
+            "# a\n[a]\n# b\n[b]\n",
+        ),
+    ],
+)
+def test_each_way_to_write_a_toml_table_is_understood(user_home, text, rest):
+    path = save(user_home / SETTINGS["codex"], text.encode())
+    assert main(["install", "codex"]) == 0
+    assert Server.command(tomllib.loads(path.read_text())["mcp_servers"]["tgrepd"]) == MCP
+    assert ("# a\n[a]" in path.read_text()) == ("# a" in text)
+    assert main(["uninstall", "codex"]) == 0
+    assert path.read_text() == rest
+
+
 def test_a_server_added_by_hand_keeps_its_options(user_home, capsys):
     by_hand = {"command": "tgrepd", "args": ["mcp", "--deny", ".env"], "env": {"A": "1"}, "alwaysLoad": False}
     claude = save(user_home / SETTINGS["claude"], {"mcpServers": {"tgrepd": by_hand}})
