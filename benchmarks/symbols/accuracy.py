@@ -21,8 +21,8 @@ HEADER = (
 
 
 def draw(tags: dict[str, list[Tag]], server: Server, count: int, seed: int) -> list[str]:
-    """Defined names that occur in enough files."""
-    names = sorted(tags)
+    """Names of functions and types that occur in enough files."""
+    names = sorted(name for name in tags if any(tag.is_function_or_type for tag in tags[name]))
     random.Random(seed).shuffle(names)
 
     def is_common(name: str) -> bool:

@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import subprocess
 from collections import defaultdict
 from pathlib import Path
@@ -25,14 +26,15 @@ LANGUAGES = {
     "go": Kinds("Go", (".go",), "func struct interface type talias"),
     "java": Kinds("Java", (".java",), "method class interface enum annotation"),
     "javascript": Kinds("JavaScript", (".js", ".mjs"), "function method generator class"),
-    "kotlin": Kinds("Kotlin", (".kt",), "method class interface object typealias"),
-    "lua": Kinds("Lua", (".lua",), "function"),
     "php": Kinds("PHP", (".php",), "function class interface trait"),
     "python": Kinds("Python", (".py",), "function member class"),
     "ruby": Kinds("Ruby", (".rb",), "method singletonMethod class module"),
     "rust": Kinds("Rust", (".rs",), "function method macro struct enum interface typedef"),
-    "typescript": Kinds("TypeScript", (".ts",), "function method generator class interface enum alias"),
+    "typescript": Kinds(
+        "TypeScript", (".ts", ".tsx"), "function method generator class interface enum alias"
+    ),
 }
+VALUES = ("variable", "var", "constant", "const", "enumerator", "enumConstant")
 
 
 class Tag(NamedTuple):
@@ -40,6 +42,8 @@ class Tag(NamedTuple):
     line: int
     # Not known in every language.
     end: int
+    # Otherwise it is a variable, a constant or a method of an interface.
+    is_function_or_type: bool
 
 
 def definitions(
@@ -51,12 +55,17 @@ def definitions(
     if most_files and most_files < len(paths):
         paths = random.Random(seed).sample(paths, most_files)
     files = "\n".join(paths)
-    command = ["ctags", f"--language-force={name}", "--output-format=json", "--fields=+neK-P", "--sort=no"]
+    command = ["ctags", f"--language-force={name}", "--output-format=json", "--fields=+neK", "--sort=no"]
     done = subprocess.run(
         [*command, "-L", "-", "-f", "-"], input=files.encode(), cwd=root, capture_output=True, check=True
     )
     found = defaultdict(list)
     for tag in map(json.loads, done.stdout.splitlines()):
-        if tag.get("kind") in kinds.split() and tag["name"].isidentifier():
-            found[tag["name"]].append(Tag(tag["path"], tag["line"], tag.get("end", tag["line"])))
+        kind, line = tag.get("kind"), tag.get("line")
+        if kind == "alias" and not re.search(rf"\btype\s+{re.escape(tag['name'])}\s*[=<]", tag["pattern"]):
+            # ctags takes `import { type Name }` for a definition.
+            continue
+        if kind in (*kinds.split(), *VALUES) and tag["name"].isidentifier():
+            is_main = kind not in VALUES and tag.get("scopeKind") != "interface"
+            found[tag["name"]].append(Tag(tag["path"], line, tag.get("end", line), is_main))
     return dict(found)

@@ -1,5 +1,6 @@
 """Which of a grep's matches define what it asks about. A line's shape nominates it, and a parse decides."""
 
+from collections import Counter
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -7,9 +8,10 @@ from tgrepd_engine.agent.find import Found
 from tgrepd_engine.agent.mentions import Mention, Words, every_mention, shaped_mentions
 from tgrepd_engine.agent.roles import Role, Roles
 from tgrepd_engine.agent.sources import TargetSources
-from tgrepd_engine.symbols.shapes import IMPORT, Shape
+from tgrepd_engine.symbols.languages import language_of
+from tgrepd_engine.symbols.shapes import ASIDE, Shape
 from tgrepd_engine.symbols.source import Source
-from tgrepd_engine.symbols.symbol import ROUTINES, TYPES, Symbol
+from tgrepd_engine.symbols.symbol import EXTENSIONS, ROUTINES, TYPES, Symbol
 
 # How many lines of a shape are parsed, best first; and how many more once a definition is known.
 MOST_PARSED = 24
@@ -21,7 +23,7 @@ FEW_MATCHES = 3
 _DEFINING = dict.fromkeys(TYPES | {"function", "method"}, 0)
 _DEFINING |= dict.fromkeys(("macro", "constant", "variable", "property", "constructor"), 1)
 _LOCAL = 2
-_DECLARING = {"declaration", "field", "extension", "namespace"}
+_DECLARING = EXTENSIONS | {"declaration", "field", "namespace"}
 
 
 class Evidence(IntEnum):
@@ -33,7 +35,7 @@ class Evidence(IntEnum):
     USED = 2
     LONGER_NAME_DEFINED = 3
     LONGER_NAME_USED = 4
-    IMPORTED = 5
+    IMPORT_OR_COMMENT = 5
 
 
 class Definition(NamedTuple):
@@ -63,8 +65,16 @@ class Definitions:
                 self._confirm([each for each in shaped_mentions(found, words, shape) if each.is_whole])
         if mentions and not self.best and found.total <= FEW_MATCHES:
             self._confirm([each for each in mentions if not each.is_whole and each.shape is Shape.LIKELY])
-        # The longer one is less likely to be a stub.
-        self.best.sort(key=lambda each: (each.standing, each.symbol.first - each.symbol.last))
+        if len(self.best) > 1:
+            # Between equals: the language of most matching files, and then the one that is less likely a stub.
+            files = Counter(map(_family, found.counts))
+            self.best.sort(
+                key=lambda each: (
+                    each.standing,
+                    -files[_family(each.file)],
+                    each.symbol.first - each.symbol.last,
+                )
+            )
 
     def _note(self, file: str, evidence: Evidence) -> None:
         self.evidence[file] = min(evidence, self.evidence.get(file, evidence))
@@ -91,9 +101,10 @@ class Definitions:
             if symbol.line != row.line or symbol.bare_name.strip("#$?!=") != name:
                 continue
             if symbol.kind in _DEFINING:
-                is_local = any(outer.kind in ROUTINES for outer in symbols[:depth])
-                role = self._roles.of(file, source.lines.text)
-                standing = name not in self._words.names, role, _LOCAL if is_local else _DEFINING[symbol.kind]
+                outer = symbols[:depth]
+                role = self._roles.of(file, source.lines.text, outer[0].name if outer else "")
+                kind = _LOCAL if any(each.kind in ROUTINES for each in outer) else _DEFINING[symbol.kind]
+                standing = symbol.bare_name not in self._words.names, role, kind
                 if (definition := Definition(standing, file, source, symbol)) not in self.best:
                     self.best.append(definition)
                 return
@@ -104,9 +115,15 @@ class Definitions:
             self._note(file, Evidence.DECLARED)
 
 
+def _family(file: str) -> str:
+    """Languages that share their last query file count as one, such as C and C++."""
+    language = language_of(file)
+    return language.queries.rpartition(" ")[2] if language else ""
+
+
 def _at_first_sight(mention: Mention) -> Evidence:
-    if mention.shape is not Shape.LIKELY and IMPORT.match(mention.row.content):
-        return Evidence.IMPORTED
+    if mention.shape is not Shape.LIKELY and ASIDE.match(mention.row.content):
+        return Evidence.IMPORT_OR_COMMENT
     if mention.is_whole:
         return Evidence.USED
     return Evidence.LONGER_NAME_DEFINED if mention.shape is Shape.LIKELY else Evidence.LONGER_NAME_USED

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from tgrepd_engine.agent.order import Lead
 from tgrepd_engine.agent.sources import TargetSources
-from tgrepd_engine.symbols.symbol import TYPES, Symbol
+from tgrepd_engine.symbols.symbol import HAVE_MEMBERS, Symbol
 from tgrepd_protocol.search import Row
 
 
@@ -43,7 +43,7 @@ class Headings:
 
 def _heading(chain: list[Symbol]) -> Heading:
     *outer, symbol = chain
-    is_member = outer and symbol.kind != "test" and (outer[-1].kind in TYPES or outer[-1].kind == "extension")
+    is_member = outer and symbol.kind != "test" and outer[-1].kind in HAVE_MEMBERS
     name = f"{outer[-1].name}.{symbol.name}" if is_member else symbol.name
     lines = f"lines {symbol.first}-{symbol.last}" if symbol.first < symbol.last else f"line {symbol.first}"
     return Heading(f"[{symbol.kind} {name}, {lines}]", symbol.first, symbol.last)

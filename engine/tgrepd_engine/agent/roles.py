@@ -58,12 +58,14 @@ class Roles:
         shared = os.path.commonprefix(list(files))  # noqa: RUF071 - cut back to a slash
         self._asked |= _of_directory(shared.rpartition("/")[0])
 
-    def of(self, path: str, text: bytes = b"") -> Role:
-        """With the file's `text`, its header is heeded too."""
+    def of(self, path: str, text: bytes = b"", outermost: str = "") -> Role:
+        """Heeds the header of the file's `text` too, and the `outermost` symbol, as Rust's `mod tests`."""
         directory, _, name = path.rpartition("/")
         roles = _of_directory(directory) | _of_name(name)
         if text and _GENERATED_HEADER.search(text, 0, HEADER_BYTES):
             roles |= {Role.GENERATED}
+        if outermost == "tests":
+            roles |= {Role.TEST}
         return max(roles - self._asked, default=Role.SOURCE) if roles else Role.SOURCE
 
 

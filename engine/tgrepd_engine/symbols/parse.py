@@ -13,7 +13,7 @@ import tree_sitter
 from tgrepd_engine.runtime import costs
 from tgrepd_engine.runtime.job import Job
 from tgrepd_engine.symbols.languages import Language
-from tgrepd_engine.symbols.symbol import KINDS, ROUTINES, TYPES, VALUES, Symbol
+from tgrepd_engine.symbols.symbol import HAVE_MEMBERS, KINDS, ROUTINES, VALUES, Symbol
 
 # The parser reports after every hundred steps. Real code takes under one step a byte, and recovering from
 # errors can take any number, so a text that needs more than this is given up.
@@ -118,7 +118,7 @@ def _nested(found: list[tuple[int, int, Symbol]]) -> list[Symbol]:
         parent = around[-1][2].kind if around else ""
         if parent in HAVE_LOCALS and symbol.kind in MAY_BE_LOCAL:
             continue
-        if parent in TYPES or parent == "extension":
+        if parent in HAVE_MEMBERS:
             symbol.kind = {"function": "method", "variable": "field"}.get(symbol.kind, symbol.kind)
         symbol.depth = len(around)
         symbols.append(symbol)

@@ -58,8 +58,11 @@ _SHAPES = {
 _NOT_A_TYPE = re.compile(
     r" *(?:return|new|else|await|throw|yield|if|while|go|defer|not|assert|raise|import|from) "
 )
-_BEFORE_A_USE = (*"(=![+|\"'`/", "->")
-IMPORT = re.compile(r"\s*(?:import|from|use|using|#\s*include|export\s*[{*])\s|.*\brequire\b")
+_BEFORE_A_USE = (*"(=[+|\"'`/", "->")
+# An import or a comment.
+ASIDE = re.compile(
+    r"\s*(?:(?:import|from|use|using|#\s*include|export\s*[{*]|[#*]|--)\s|/[/*])|.*\brequire\b"
+)
 # A longer line is data, or has been minified.
 LONGEST_LINE = 300
 _MARK = "\0"

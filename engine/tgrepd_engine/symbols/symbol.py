@@ -8,9 +8,11 @@ from msgspec import Struct
 TYPES = {"class", "struct", "union", "enum", "interface", "trait", "type", "object", "module"}
 ROUTINES = {"function", "method", "constructor", "property", "macro", "test"}
 VALUES = {"constant", "variable", "field"}
-# A prototype, an abstract method or `extern`; a Rust `impl` or a Swift `extension`; `x = require("x")`.
-OTHERS = {"declaration", "extension", "import", "namespace", "heading"}
-KINDS = TYPES | ROUTINES | VALUES | OTHERS
+# They add members to a type that is defined elsewhere.
+EXTENSIONS = {"impl", "extension"}
+HAVE_MEMBERS = TYPES | EXTENSIONS
+# A declaration is a prototype, an abstract method or `extern`. An import is `x = require("x")`.
+KINDS = HAVE_MEMBERS | ROUTINES | VALUES | {"declaration", "import", "namespace", "heading"}
 
 _QUALIFIER = re.compile(r".*[.:]")
 

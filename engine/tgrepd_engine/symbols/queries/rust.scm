@@ -5,8 +5,8 @@
 (enum_item name: (_) @name) @enum
 (enum_variant name: (_) @name) @constant
 (trait_item name: (_) @name) @trait
-(impl_item type: (generic_type type: (_) @name)) @extension
-(impl_item type: [(type_identifier) (scoped_type_identifier) (primitive_type) (reference_type)] @name) @extension
+(impl_item type: (generic_type type: (_) @name)) @impl
+(impl_item type: [(type_identifier) (scoped_type_identifier) (primitive_type) (reference_type)] @name) @impl
 (type_item name: (_) @name) @type
 (associated_type name: (_) @name) @declaration
 (mod_item name: (_) @name body: (_)) @namespace
