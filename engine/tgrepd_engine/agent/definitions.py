@@ -66,15 +66,14 @@ class Definitions:
         if mentions and not self.best and found.total <= FEW_MATCHES:
             self._confirm([each for each in mentions if not each.is_whole and each.shape is Shape.LIKELY])
         if len(self.best) > 1:
-            # Between equals: the language of most matching files, and then the one that is less likely a stub.
-            files = Counter(map(_family, found.counts))
-            self.best.sort(
-                key=lambda each: (
-                    each.standing,
-                    -files[_family(each.file)],
-                    each.symbol.first - each.symbol.last,
-                )
-            )
+            families = Counter(map(_family, found.counts))
+
+            # Between equals: the language of most matching files, what other files can use, and not a stub.
+            def rank(each: Definition) -> tuple[object, ...]:
+                shortness = each.symbol.first - each.symbol.last
+                return each.standing, -families[_family(each.file)], _is_private_to_c_file(each), shortness
+
+            self.best.sort(key=rank)
 
     def _note(self, file: str, evidence: Evidence) -> None:
         self.evidence[file] = min(evidence, self.evidence.get(file, evidence))
@@ -87,7 +86,7 @@ class Definitions:
             known = self._sources.around(mention.file, mention.row) if position < most else None
             if known:
                 self._judge(mention, *known)
-            elif mention.shape is Shape.LIKELY and self._roles.of(mention.file) is not Role.DOCS:
+            elif _is_convincing(mention) and self._roles.of(mention.file) is not Role.DOCS:
                 self._note(mention.file, Evidence.LOOKS_DEFINED)
 
     def _promise(self, mention: Mention) -> tuple[bool, Role, bool, int]:
@@ -115,10 +114,26 @@ class Definitions:
             self._note(file, Evidence.DECLARED)
 
 
+def _is_convincing(mention: Mention) -> bool:
+    """Without a parse. Prose such as `function return value` has the shape too."""
+    line = mention.row.content.rstrip()
+    return mention.shape is Shape.LIKELY and (
+        line.endswith(mention.name) or any(mark in line for mark in "({=:")
+    )
+
+
 def _family(file: str) -> str:
     """Languages that share their last query file count as one, such as C and C++."""
     language = language_of(file)
     return language.queries.rpartition(" ")[2] if language else ""
+
+
+def _is_private_to_c_file(definition: Definition) -> bool:
+    _, file, source, symbol = definition
+    is_linked = symbol.kind in ("function", "variable") and not source.lines.line(symbol.first).startswith(
+        b"static"
+    )
+    return file.endswith(".c") and not is_linked
 
 
 def _at_first_sight(mention: Mention) -> Evidence:

@@ -1,22 +1,33 @@
 """Where a grep's matches name something: the words of its pattern, and the lines that may define them."""
 
+import os
 import re
+from bisect import bisect_right
 from collections.abc import Iterator
+from itertools import accumulate, islice
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from tgrepd_engine.agent.find import ROWS_AT_ONCE, Found
+from tgrepd_engine.output.report import Report
 from tgrepd_engine.pattern.engines.matcher import compile_pattern
 from tgrepd_engine.runtime import costs
+from tgrepd_engine.runtime.re2_options import byte_options
+from tgrepd_engine.search import pipeline
+from tgrepd_engine.search.hits import Hits, Wants
 from tgrepd_engine.symbols.shapes import KEYWORDS, LONGEST_LINE, Shape, lines_shaped, shape_of
-from tgrepd_protocol.errors import InvalidPattern
+from tgrepd_engine.text.lines import without_line_end
 from tgrepd_protocol.search import Row, SearchParams
 
 # A pattern with more words than this is not looking for a name.
 MOST_WORDS = 12
+LONGEST_PATTERN = 1000
+# A definition names itself early in its line.
+MOST_IN_A_LINE = 4
 # Of the lines that look like definitions, among very many matches.
 MOST_SHAPED_LINES = 5000
+PICKER_MEMORY = 32 << 20
 
 # Escapes, classes, flags and counts hold letters that are no part of a word.
 _SYNTAX = re.compile(
@@ -41,13 +52,17 @@ class Words:
     """The names that a pattern asks about: `Open` in `func .*Open\\(`."""
 
     def __init__(self, params: SearchParams) -> None:
-        pattern = params.pattern or ""
+        pattern = params.pattern if params.pattern and len(params.pattern) <= LONGEST_PATTERN else ""
         every = list(
             dict.fromkeys(_WORD.findall(pattern if params.fixed_string else _SYNTAX.sub(" ", pattern)))
         )
-        names = [word for word in every if word not in KEYWORDS]
+        names = [word for word in every if word not in KEYWORDS and len(word) < LONGEST_LINE]
         self.has_keyword = 0 < len(names) < len(every)
-        self.names = [] if params.invert_match or len(names) > MOST_WORDS else names or every[-1:]
+        self.names = (
+            []
+            if params.invert_match or len(names) > MOST_WORDS
+            else names or [word for word in every[-1:] if word in KEYWORDS]
+        )
         self.ignores_case = (
             params.case_insensitive or pattern.startswith("(?i") or (params.smart_case and pattern.islower())
         )
@@ -88,36 +103,54 @@ def every_mention(found: Found, words: Words) -> list[Mention] | None:
         mention
         for file in found.counts
         for row in found.lines(file).matches
-        for mention in words.mentions(file, row, row.spans)
+        for mention in islice(words.mentions(file, row, row.spans), MOST_IN_A_LINE)
     ]
 
 
 def shaped_mentions(found: Found, words: Words, shape: Shape) -> list[Mention]:
-    """Those of one shape, picked from any number of matches by a second search."""
+    """Those of one shape, picked out of any number of matches as the search is run again."""
     found.job.spend(costs.UNBOUNDED)
-    plain = dict.fromkeys(("fixed_string", "word_boundary", "line_regexp", "multiline", "smart_case"), False)
-    params = replace(
-        found.params,
-        **plain,
-        pattern=lines_shaped(shape, words.names, words.ignores_case),
-        case_insensitive=False,
-        engine="default",
-        before_context=0,
-        after_context=0,
-        max_count=None,
-    )
-    try:
-        shaped = Found(params, found.target, found.job, rows=MOST_SHAPED_LINES)
-    except InvalidPattern:
-        # A name is too long, or is not ASCII where the host's flags allow nothing else.
-        return []
-    matcher = compile_pattern(found.params, found.job)
+    params = replace(found.params, before_context=0, after_context=0)
+    matcher = compile_pattern(params, found.job)
+    picker = _Picker(lines_shaped(shape, words.names, words.ignores_case))
+    for scope in found.target.scopes(params):
+        picker.report = Report(scope, found.snapshot)
+        pipeline.search(scope, matcher, found.snapshot, picker, picker.report, found.job)
     return [
         mention
-        for file in shaped.counts
+        for file, row in picker.rows
         if file in found.counts
-        for row in shaped.lines(file).matches
-        for line in [row.content.encode()[: LONGEST_LINE + 1]]
-        for mention in words.mentions(file, row, matcher.spans(line, 0, len(line), found.job))
+        for mention in islice(words.mentions(file, row, [(0, len(row.content))]), MOST_IN_A_LINE)
         if mention.shape is shape
     ]
+
+
+class _Picker:
+    """Keeps the matching lines that a second pattern matches too."""
+
+    report: Report
+
+    def __init__(self, pattern: bytes) -> None:
+        import re2
+
+        options = byte_options(PICKER_MEMORY)
+        options.never_nl = options.never_capture = True
+        self._pattern = re2.compile(pattern, options)
+        self.rows: list[tuple[str, Row]] = []
+
+    def wants(self) -> Wants:
+        return Wants()
+
+    def take(self, hits: Hits) -> bool:
+        text = bytes(hits.text)
+        lines = [
+            text[start:end] for start, end in zip(hits.of_lines("start"), hits.of_lines("end"), strict=True)
+        ]
+        line_ends = list(accumulate(len(line) + 1 for line in lines))
+        file_ends = list(accumulate(hits.of_files("line_count")))
+        for match in islice(self._pattern.finditer(b"\n".join(lines)), MOST_SHAPED_LINES - len(self.rows)):
+            at = bisect_right(line_ends, match.start())
+            file = os.fsdecode(self.report.relative(hits.path(bisect_right(file_ends, at))))
+            content = without_line_end(lines[at], crlf=True)[: LONGEST_LINE + 1].decode(errors="replace")
+            self.rows.append((file, Row("match", file, hits.of_lines("number")[at], content, [])))
+        return len(self.rows) < MOST_SHAPED_LINES

@@ -23,10 +23,7 @@ class TargetSources(Sources):
     def around(self, file: str, row: Row) -> tuple[Source, list[Symbol]] | None:
         """The symbols that hold a matching line. None if that is not known, or the file has changed since."""
         source = self.get(file)
-        if (
-            not source
-            or b"".join(source.lines.between(row.line, row.line)).decode(errors="replace") != row.content
-        ):
+        if not source or source.lines.line(row.line).decode(errors="replace") != row.content:
             return None
         symbols = source.around(row.line)
         return None if symbols is None else (source, symbols)

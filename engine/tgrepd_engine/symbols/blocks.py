@@ -86,6 +86,8 @@ class Blocks:
         self._lines, self._text, self._language = lines, lines.text, language
         self._opener = STYLES[language.blocks].opener
         self._known: dict[int, Block] = {}
+        # How many bytes have been looked through.
+        self.scanned = 0
 
     def starts_above(self, start: int) -> list[tuple[int, int]]:
         """The start and indentation of each statement that may hold the line at `start`, outermost first."""
@@ -103,6 +105,7 @@ class Blocks:
         while indent >= 0 and (above := self._last_start(limit, indent)):
             limit, indent = above.start(1), len(above[1]) - 1
             found.append((limit, indent + 1))
+        self.scanned += at - (limit if indent < 0 else 0)
         return found[::-1]
 
     def block(self, start: int, indent: int) -> Block:
@@ -114,6 +117,7 @@ class Blocks:
                     break
                 first = above
             self._known[start] = Block(first, *self._extent(start, indent))
+            self.scanned += self._known[start].end - start
         return self._known[start]
 
     def is_code(self, start: int) -> bool:

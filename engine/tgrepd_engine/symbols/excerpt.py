@@ -39,7 +39,8 @@ _NESTED = re.compile(
     rb"\b(?:def|fn|func|fun|class|struct|enum|impl|interface|trait|type|object|module)\s+[\w<]|\bfunction\b"
     rb"|[=:]\s*(?:async\s*)?(?:[(<]|\w+\s*=>)|\A\s*(?:describe|context|it|test)\b|\A[\s\w@<>\[\],#*?]*\((?:[^;]*\{)?\s*\Z"
 )
-_DIRECTIVE = re.compile(rb"[ \t]*#[ \t]*define\b")
+LONGEST_MACRO = 32 << 10
+_MACRO = re.compile(rb"[ \t]*#[ \t]*define\b(?:[^\n]*\\\r?\n)*+[^\n]*\n")
 
 
 class Excerpt(NamedTuple):
@@ -103,12 +104,8 @@ def excerpt_at(start: int, lines: Lines, blocks: Blocks, language: Language) -> 
 
 
 def _macro_at(start: int, lines: Lines) -> Block | None:
-    text, continued = lines.text, (b"\\\n", b"\\\r\n")
-    while text.endswith(continued, 0, start):
-        start = lines.before(start)
-    if not _DIRECTIVE.match(text, start):
-        return None
-    end = lines.after(start)
-    while end < len(text) and text.endswith(continued, 0, end):
-        end = lines.after(end)
-    return Block(start, end, end, end)
+    text, first = lines.text, start
+    while text.endswith((b"\\\n", b"\\\r\n"), 0, first) and start - first < LONGEST_MACRO:
+        first = lines.before(first)
+    macro = _MACRO.match(text, first, first + LONGEST_MACRO)
+    return Block(first, macro.end(), macro.end(), macro.end()) if macro else None

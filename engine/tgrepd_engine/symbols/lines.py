@@ -2,7 +2,7 @@
 
 # Fewer lines than this are stepped over one by one. More are skipped by a guess at their length.
 FEW_LINES = 8
-SHORT_LINE = 16
+SHORT_LINE = 20
 
 
 class Lines:
@@ -16,17 +16,17 @@ class Lines:
 
     def start_of(self, line: int) -> int:
         """The text's length, for a line past its end."""
+        if line == self._line:
+            return self._start
         text = self.text
-        at, left = (self._start, line - self._line) if line >= self._line else (1, line - 1)
+        at, left = (self._start, line - self._line) if line > self._line else (1, line - 1)
         step = SHORT_LINE
-        while left > FEW_LINES and at < len(text):
+        while left > FEW_LINES and step and at < len(text):
             passed = text.count(b"\n", at, stop := at + left * step)
             if passed < left:
                 at, left = stop, left - passed
             else:
                 step //= 2
-                if not step:
-                    break
         while left and at < len(text):
             at, left = text.index(b"\n", at) + 1, left - 1
         if at >= len(text):
@@ -48,6 +48,10 @@ class Lines:
     def before(self, start: int) -> int:
         """Where the line before the one at `start` starts."""
         return self.text.rfind(b"\n", 0, start - 1) + 1
+
+    def line(self, number: int) -> bytes:
+        start = self.start_of(number)
+        return self.text[start : self.text.find(b"\n", start)].removesuffix(b"\r")
 
     def between(self, first: int, last: int) -> list[bytes]:
         """Without their line ends."""

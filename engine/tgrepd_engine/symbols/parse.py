@@ -30,7 +30,7 @@ HAVE_LOCALS, MAY_BE_LOCAL = ROUTINES | VALUES, VALUES | {"declaration"}
 # `class EXPORTED Name {`, `int __init name(`, `f() GUARDED_BY(lock);`.
 _MACRO_NOISE = re.compile(
     rb" (?:(?:(?<=class )|(?<=struct ))[A-Z_][A-Z\d_]++(?:\([^()\n]*+\))?(?= \w++(?: final)?\s*+(?::[^:]|\{))"
-    rb"|(?<=[\w*] )__[a-z_]++(?=\s[\s*]*+[a-zA-Z_]\w*+\s*+[(*\w])"
+    rb"|(?<=[\w*] )__[a-z_]++(?:\([\w, ]*+\))?(?=\s[\s*]*+[a-zA-Z_]\w*+\s*+[(*\w])"
     rb"|(?:(?<=\) )|(?<=_ )|(?<=  ))[A-Z]++_[A-Z_]++\([\w&>.*-]*+\)(?=;| \{))"
 )
 

@@ -1,7 +1,7 @@
 """Which lines look as if they define a name, in any language. Only a parse can say that they do.
 
-A shape is what stands before the name and what stands after it. Both Python and the search engine read these
-patterns: the first for lines at hand, the second to find such lines among very many matches.
+A shape is what stands before the name and what stands after it. Both `re` and RE2 read these patterns: the
+first for a line at hand, the second to pick such lines out of very many. A space stands for any white space.
 """
 
 import re
@@ -28,7 +28,7 @@ KEYWORDS = frozenset(
     )
 )
 # A return type or the like, with any qualifier of the name. No call is preceded by just this.
-_TYPED = r" *(?:[A-Za-z_@][\w<>\[\]:*&,.?@ ]*)?[\w>\]?*&][ *&]+(?:[\w<>, ]+::)*"
+_TYPED = r" *(?:[\w@ ]*\w\([^()]*\) +)?(?:[A-Za-z_@][\w<>\[\]:*&,.?@ ]*)?[\w>\]?*&][ *&]+(?:[\w<>, ]+::)*"
 _FUNCTION_VALUE = r" *(?::[^=]*)?[=:] *(?:async +)?(?:function\b|lambda\b|[(<].*(?:=>.*|[({]) *$|\w+ *=>)"
 _END = r" *(?:/[/*].*)?$"
 
@@ -56,7 +56,7 @@ _SHAPES = {
     ),
 }
 _NOT_A_TYPE = re.compile(
-    r" *(?:return|new|else|await|throw|yield|if|while|go|defer|not|assert|raise|import|from) "
+    r"\s*(?:return|new|else|await|throw|yield|if|while|go|defer|not|assert|raise|import|from) "
 )
 _BEFORE_A_USE = (*"(=[+|\"'`/", "->")
 # An import or a comment.
@@ -74,22 +74,16 @@ _PATTERNS = {
 
 def shape_of(line: str, start: int, end: int) -> Shape:
     """Of a line, for the name at `line[start:end]`."""
-    line = line.replace("\t", " ")
     if len(line) > LONGEST_LINE or line[:start].rstrip().endswith(_BEFORE_A_USE) or _NOT_A_TYPE.match(line):
         return Shape.USE
-    marked = f"{line[:start]}{_MARK}{line[end:]}".rstrip()
-    # However deep, indentation counts as one space. That keeps the patterns from backtracking over it.
-    if marked[0] == " ":
-        marked = " " + marked.lstrip(" ")
+    # Each run of white space becomes one space, which keeps the patterns from backtracking over it.
+    marked = " " * line[0].isspace() + " ".join(f"{line[:start]}{_MARK}{line[end:]}".split())
     return next((shape for shape, pattern in _PATTERNS.items() if pattern.match(marked)), Shape.USE)
 
 
-def lines_shaped(shape: Shape, names: Iterable[str], ignore_case: bool) -> str:
-    """A pattern for the search engine. The names are of word characters alone."""
-    name = rf"\b(?{'i' * ignore_case}:{'|'.join(names)})\b"
-    return "|".join(f"^{_as_bytes(before)}{name}{_as_bytes(after)}" for before, after in _SHAPES[shape])
-
-
-def _as_bytes(pattern: str) -> str:
-    """For lines as they are in a file, where a space may be a tab or a carriage return."""
-    return "(?-u:{})".format(pattern.replace(" ", r"\s"))
+def lines_shaped(shape: Shape, names: Iterable[str], ignore_case: bool) -> bytes:
+    """A pattern for RE2, over many lines as they are in their files. The names are words."""
+    alternatives = "|".join(rf"\b{name}\b" if name.isascii() else name for name in names)
+    name = f"(?{'i' * ignore_case}:{alternatives})"
+    pattern = "|".join(f"^{before}{name}{after}" for before, after in _SHAPES[shape])
+    return b"(?m)" + pattern.replace(" ", r"\s").encode()

@@ -38,9 +38,15 @@ class Sources:
             self._files[path] = self._open(path)
         return self._files[path]
 
+    def scan(self, size: int) -> None:
+        """Charge for reading or looking through so many bytes."""
+        self.job.check()
+        self.job.spend(costs.SOURCE_BYTE * size)
+        self.allowance -= size // READ_FOR_A_PARSED_BYTE
+
     def parse(self, text: bytes, language: Language) -> list[Symbol] | None:
         if language is MARKDOWN:
-            self.job.spend(costs.SOURCE_BYTE * len(text))
+            self.scan(len(text))
             return headings(text)
         if len(text) > self.allowance:
             return None
@@ -53,13 +59,11 @@ class Sources:
         language = language_of(path)
         if language is None or self.allowance <= 0:
             return None
-        self.job.check()
         self.job.spend(costs.SOURCE_FILE)
         raw = self._read(path, LARGEST_FILE)
         if raw is None:
             return None
-        self.job.spend(costs.SOURCE_BYTE * len(raw))
-        self.allowance -= len(raw) // READ_FOR_A_PARSED_BYTE
+        self.scan(len(raw))
         text = transcode(raw)
         return None if b"\0" in text else Source(Lines(text), language, self)
 
@@ -69,6 +73,7 @@ class Source:
         self.lines, self.language, self._sources = lines, language, sources
         self._blocks = Blocks(lines, language)
         self._excerpts: dict[Excerpt, list[Symbol] | None] = {}
+        self._is_read_whole = language is MARKDOWN
 
     @cached_property
     def symbols(self) -> list[Symbol] | None:
@@ -77,10 +82,14 @@ class Source:
 
     def around(self, line: int) -> list[Symbol] | None:
         """The symbols that hold a line, outermost first. None if that is not known."""
+        scanned = self._blocks.scanned
         try:
-            symbols = self.symbols if self.language is MARKDOWN else self._near(line)
+            symbols = self.symbols if self._is_read_whole else self._near(line)
         except Unsure:
+            self._sources.scan(len(self.lines.text))
             symbols = self.symbols
+            self._is_read_whole = symbols is not None
+        self._sources.scan(self._blocks.scanned - scanned)
         return None if symbols is None else [each for each in symbols if each.first <= line <= each.last]
 
     def comment_above(self, line: int) -> int:
@@ -94,7 +103,7 @@ class Source:
 
     def _near(self, line: int) -> list[Symbol] | None:
         start = self.lines.start_of(line)
-        if start == len(self.lines.text):
+        if start == len(self.lines.text) or self._sources.allowance <= 0:
             return None
         excerpt = excerpt_at(start, self.lines, self._blocks, self.language)
         if not excerpt.blocks:
