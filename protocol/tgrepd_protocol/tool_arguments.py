@@ -52,7 +52,10 @@ MODES = {
     "counts": "counts count",
 }
 # These ask for what the answer has anyway, or are remarks for the user.
-NO_EFFECT = "-n n line_number line_numbers -H -r -E -P -o match_per_line explanation description"
+NO_EFFECT = (
+    "-n n line_number line_numbers -H -r -E -P -o match_per_line respect_gemini_ignore "
+    "explanation description"
+)
 # Their blanks are part of them.
 PATTERNS = ("pattern", "also", "without")
 TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
@@ -105,17 +108,19 @@ def parse_arguments(values: object, kind: type[Arguments]) -> Arguments:
     return parse_params(as_meant(values, kind), kind)
 
 
+def as_given(values: object, kind: type[Struct]) -> dict[str, Any]:
+    """For a tool that is not tgrepd's, to which a blank may mean something."""
+    arguments, fields = _object(values), _fields_of(kind)
+    if unknown := [name for name in arguments if name not in fields.types]:
+        raise _unknown(str(unknown[0]), fields)
+    return arguments
+
+
 def as_meant(values: object, kind: type[Struct]) -> dict[str, Any]:
     """The arguments under the tool's own names and in its own types, less those that are blank."""
-    if not isinstance(values := _decoded(values, dict), dict):
-        raise InvalidInput("the arguments must be an object")
-    try:
-        json.encode(values)
-    except (TypeError, ValueError, RecursionError) as error:
-        raise InvalidInput(f"the arguments are not valid JSON: {error}") from None
     fields = _fields_of(kind)
     meant: dict[str, Any] = {}
-    for given, sent in values.items():
+    for given, sent in _object(_decoded(values, dict)).items():
         name, value = _argument(str(given), sent, fields)
         if value is None or meant.setdefault(name, value) == value:
             continue
@@ -123,6 +128,16 @@ def as_meant(values: object, kind: type[Struct]) -> dict[str, Any]:
             raise InvalidInput(f"{given!r} is another name for {name}, which was given another value")
         meant[name] = _as_list(meant[name]) + _as_list(value)
     return meant
+
+
+def _object(values: object) -> dict[str, Any]:
+    if not isinstance(values, dict):
+        raise InvalidInput("the arguments must be an object")
+    try:
+        json.encode(values)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise InvalidInput(f"the arguments are not valid JSON: {error}") from None
+    return values
 
 
 def _argument(given: str, sent: Any, fields: _Fields) -> tuple[str, Any]:
@@ -139,7 +154,11 @@ def _argument(given: str, sent: Any, fields: _Fields) -> tuple[str, Any]:
         return "output_mode", _SWITCHES[key] if truth else None
     if key in _NO_EFFECT or sent in (None, "", []) or (key == "recursive" and truth):
         return given, None
-    raise InvalidInput(f"unknown argument {given[:100]!r}; this tool takes {', '.join(fields.listed)}")
+    raise _unknown(given, fields)
+
+
+def _unknown(name: str, fields: _Fields) -> InvalidInput:
+    return InvalidInput(f"unknown argument {name[:100]!r}; this tool takes {', '.join(fields.listed)}")
 
 
 def _value(name: str, sent: Any, fields: _Fields) -> Any:

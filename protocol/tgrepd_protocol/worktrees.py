@@ -33,6 +33,17 @@ def worktree_among_others(path: str) -> str | None:
     return None
 
 
+def worktrees_beneath(directory: str) -> list[str]:
+    """The other worktrees of a real directory's repository that lie in it, relative to it."""
+    found = []
+    if worktree := worktree_of(directory):
+        with suppress(OSError), os.scandir(os.path.join(worktree.repository, "worktrees")) as entries:
+            markers = filter(None, (_named_in(os.path.join(entry.path, "gitdir")) for entry in entries))
+            found = [os.path.dirname(marker) for marker in markers]
+    base = os.path.join(directory, "")
+    return sorted(top.removeprefix(base) for top in found if top.startswith(base))
+
+
 def _named_in(file: str, label: str = "") -> str | None:
     """The real path that a one-line file of git's points to."""
     with suppress(OSError, ValueError):

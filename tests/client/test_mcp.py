@@ -128,6 +128,9 @@ async def test_a_path_in_another_worktree_is_served_from_there(worktrees, daemon
         assert await which(client, cwd=str(inside)) == (["in side"], [str(inside)])
         assert (await which(client, path=str(other)))[0].startswith("Error (denied)")
         files = await client.call_tool("glob", {"pattern": f"{beside}/*.txt"})
+        # The worktree inside is no part of the project, whether as hidden matches or as files.
+        for name, pattern in [("grep", "this is"), ("glob", "*.txt")]:
+            assert ".claude" not in (await client.call_tool(name, {"pattern": pattern})).content[0].text
         elsewhere = await client.call_tool("grep", {"pattern": "this is", "cwd": str(other)})
     assert files.content[0].text.startswith(f"{beside}/which.txt\n")
     assert f"(Searched {main}, since this server may not serve {other}.)" in elsewhere.content[0].text

@@ -57,7 +57,7 @@ def test_a_registration_can_be_undone_in_any_order(root):
         undo_first()
         undo_first()
         assert tools.call("grep", {"word": "mine"}).text == "mine"
-        assert tools.call("grep", {"word": {}}).outcome == "invalid-input"
+        assert tools.call("grep", {"word": 1}).outcome == "invalid-input"
         undo_second()
         assert (
             tools.call("grep", {"pattern": "before"}, "src").text == "Found 1 match\n\na.py\nLine 1: before"
@@ -80,6 +80,8 @@ def test_guards_can_only_deny(root):
         assert tools.call("grep", {"pattern": "needle", "path": "../outside"}).outcome == "denied"
     with Toolbox(root, guards=[lambda call: 1 / 0]) as tools:
         assert tools.call("glob", {"pattern": "*"}).outcome == "failed"
+    with Toolbox(root, guards=[lambda call: call.arguments.get("path")]) as tools:
+        assert tools.call("grep", {"pattern": "needle", "file_path": "by an alias"}).text == "by an alias"
     with pytest.raises(TypeError):
         Toolbox(root, deny="*.pem")
 

@@ -11,7 +11,7 @@ from tgrepd import AsyncClient, Client
 from tgrepd.tools.registry import Registry, Tool
 from tgrepd_protocol.errors import Cancelled, TgrepdError
 from tgrepd_protocol.search import parse_params
-from tgrepd_protocol.tool_arguments import as_meant
+from tgrepd_protocol.tool_arguments import as_given, as_meant
 from tgrepd_protocol.tools import Budget, Denied, ToolParams, ToolResult, failure
 
 # Returns why a call is refused, or None. No answer of one guard overrules another's.
@@ -62,7 +62,7 @@ class _Surroundings(Generic[AnyClient]):
         """Guards see only valid arguments, and a copy, so that they can refuse a call but not rewrite it."""
         tool = self.registry[call.name]
         # Under its own name, an argument cannot slip past a guard or the log by an alias.
-        call.arguments = as_meant(call.arguments, tool.arguments)
+        call.arguments = (as_given if tool.run else as_meant)(call.arguments, tool.arguments)
         arguments = parse_params(call.arguments, tool.arguments)
         for guard in self.guards:
             if (reason := guard(deepcopy(call))) is not None:

@@ -12,6 +12,7 @@ from tgrepd_engine.agent.names import Files, list_files, near_names
 from tgrepd_engine.agent.page import Page
 from tgrepd_engine.agent.places import places
 from tgrepd_engine.agent.reply import Reply
+from tgrepd_engine.agent.spelling import escaped
 from tgrepd_engine.agent.target import Target
 from tgrepd_engine.runtime import costs
 from tgrepd_engine.runtime.job import Job
@@ -33,7 +34,10 @@ def glob(arguments: GlobArguments, call: ToolParams, snapshot: Snapshot, job: Jo
     paths, include, exclude = map(listed, (arguments.path, arguments.pattern, arguments.exclude))
     target = Target(paths, call, snapshot, include, exclude)
     options = Scope(
-        hidden=arguments.hidden, follow=arguments.follow, glob_case_insensitive=arguments.case_insensitive
+        glob=tuple(f"!/{escaped(top)}/" for top in target.other_worktrees()),
+        hidden=arguments.hidden,
+        follow=arguments.follow,
+        glob_case_insensitive=arguments.case_insensitive,
     )
     own = _newest_first(options, target, job)
     ignored, notes = _ignored(own, options, arguments, target, job)

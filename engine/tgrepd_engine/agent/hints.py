@@ -31,7 +31,11 @@ WIDE_ENCODINGS = ("utf-16le", "utf-16be")
 
 def hidden_note(found: Found, with_hidden: Found | None) -> list[str]:
     counts = with_hidden.counts if with_hidden else {}
-    if not (hidden := [file for file in counts if file not in found.counts]):
+    if hidden := [file for file in counts if file not in found.counts]:
+        # Agents keep worktrees in hidden directories, and those only repeat the project.
+        copies = tuple(f"{top}/" for top in found.target.other_worktrees())
+        hidden = [file for file in hidden if not file.startswith(copies)]
+    if not hidden:
         return []
     matches = counted(sum(counts[file] for file in hidden), "match")
     return [f"Hidden files were left out; hidden: true adds {matches} in {_some(hidden, found.target)}."]

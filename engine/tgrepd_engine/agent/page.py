@@ -11,6 +11,8 @@ from tgrepd_protocol.tools import Budget, Paged
 
 Item = TypeVar("Item")
 CURSOR = re.compile(r"(\d{1,9})-([0-9a-f]{5})")
+# A page costs memory for each result before it.
+MOST_PASSED = 250_000
 
 
 class Page(Generic[Item]):
@@ -37,6 +39,8 @@ class Page(Generic[Item]):
             if not (parts := CURSOR.fullmatch(cursor)):
                 raise InvalidInput("cursor did not come from this tool; leave it out for the first page")
             count, digest = int(parts[1]), parts[2]
+        if count > MOST_PASSED:
+            raise InvalidInput(f"pages go no further than {MOST_PASSED:,} results; narrow the search")
         self.before = list(islice(self._rest, count))
         if digest and digest != self._digest():
             self._rest, self.before = chain(self.before, self._rest), []

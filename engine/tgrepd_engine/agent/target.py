@@ -19,7 +19,7 @@ from tgrepd_engine.workspace.snapshot import Snapshot
 from tgrepd_protocol.errors import InvalidInput, NotFound, TgrepdError
 from tgrepd_protocol.search import FileError, Scope
 from tgrepd_protocol.tools import Denied, ToolParams
-from tgrepd_protocol.worktrees import worktree_among_others
+from tgrepd_protocol.worktrees import worktree_among_others, worktrees_beneath
 
 Options = TypeVar("Options", bound=Scope)
 VERSION_CONTROL = (".git", ".svn", ".hg", ".bzr", ".jj", ".sl")
@@ -117,6 +117,13 @@ class Target:
         return "/." in "/" + next(
             (f"{file}/".removeprefix(s) for s in starts if f"{file}/".startswith(s)), file
         )
+
+    def other_worktrees(self) -> list[str]:
+        """The repository's worktrees that lie in the root, but for any that a search starts in."""
+        starts = [f"{start.path}/" for start in self._starts]
+        return [
+            top for top in worktrees_beneath(self._root) if not any(s.startswith(f"{top}/") for s in starts)
+        ]
 
     def notes(self, errors: list[FileError]) -> list[str]:
         """Where the answer is from, and why it may lack something. Raises if nothing could be read."""

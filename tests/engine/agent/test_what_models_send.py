@@ -206,6 +206,7 @@ def test_other_tools_names_shape_the_answer(ask):
         ({"colour": "red"}, "unknown argument 'colour'; this tool takes pattern, path, include, exclude,"),
         ({"output_mode": "json"}, "one of lines, files, counts"),
         ({"max_results": "many"}, "max_results"),
+        ({"offset": 10**9}, "pages go no further"),
         ({"hidden": "perhaps"}, "hidden"),
         ({"-A": 1, "after": 2}, "another value"),
         ({"exclude_pattern": "import.*"}, "exclude takes globs"),
