@@ -5,7 +5,7 @@ import os
 import sys
 
 # On an Intel Mac, the plain symbols fill an older `struct stat`, with 32-bit inodes.
-_INODE64 = ("stat", "lstat", "fstat", "fstatat", "statfs", "fstatfs")
+INODE64_FUNCTIONS = ("stat", "lstat", "fstat", "fstatat", "statfs", "fstatfs")
 
 
 def renamed_functions() -> dict[str, int]:
@@ -13,4 +13,4 @@ def renamed_functions() -> dict[str, int]:
     if (sys.platform, os.uname().machine) != ("darwin", "x86_64"):
         return {}
     library = ctypes.CDLL(None)
-    return {name: ctypes.c_size_t.from_buffer(library[f"{name}$INODE64"]).value for name in _INODE64}
+    return {name: ctypes.c_size_t.from_buffer(library[f"{name}$INODE64"]).value for name in INODE64_FUNCTIONS}

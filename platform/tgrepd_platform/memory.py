@@ -55,7 +55,7 @@ def allocate(size: int, *, huge: bool = False) -> Array:
     # The system aligns a mapping to huge pages only if its size is a multiple of theirs.
     rounded = -(-max(size, 1) // HUGE_PAGE) * HUGE_PAGE
     data = map_pages(rounded, _WRITABLE, _UNSHARED)
-    if hasattr(mmap, "MADV_HUGEPAGE"):
+    if sys.platform == "linux":
         whole = size // HUGE_PAGE * HUGE_PAGE if huge else 0
         _libc.madvise(address(data), whole, mmap.MADV_HUGEPAGE)
         _libc.madvise(address(data) + whole, rounded - whole, mmap.MADV_NOHUGEPAGE)
@@ -66,7 +66,7 @@ def release_after(data: Array, keep: int) -> Array:
     """Give back the pages of an allocation that lie past its first `keep` bytes. They then read as zeros."""
     start = -(-keep // mmap.PAGESIZE) * mmap.PAGESIZE
     if start < len(data):
-        if hasattr(mmap, "MADV_NOHUGEPAGE"):
+        if sys.platform == "linux":
             # Or the system would soon fill the last huge page up again.
             whole = keep // HUGE_PAGE * HUGE_PAGE
             _libc.madvise(address(data) + whole, len(data) - whole, mmap.MADV_NOHUGEPAGE)
