@@ -159,3 +159,22 @@ def test_opencodes_own_tools_are_served_through_the_stand_in(user):
     assert files.strip() == str(user.root / "notes.txt")
     assert "regex parse error" in error
     assert user.served("run")[:2] == ["index", "index"]
+
+
+def test_gemini_clis_own_grep_is_served_by_a_stand_in_in_a_system_directory(user):
+    directory = "/usr/local/bin"
+    # Only this run's mount namespace sees the layer, and what is written to it.
+    upper, work = user.home / "upper", user.home / "work"
+    for each in (upper, work):
+        each.mkdir()
+    layers = f"lowerdir={directory},upperdir={upper},workdir={work}"
+    subprocess.run(["mount", "-t", "overlay", "-o", layers, "overlay", directory], check=True)
+    try:
+        user.env["PATH"] = os.pathsep.join([directory, user.env["PATH"]])
+        user.tgrepd("install", "rg", "--dir", directory)
+        user.tgrepd("index")
+        [result] = user.turn("gemini", Call("grep_search", {"pattern": "needle"})).results
+    finally:
+        subprocess.run(["umount", "--lazy", directory], check=True)
+    assert "one needle" in result
+    assert user.served("run")[-1:] == ["index"]

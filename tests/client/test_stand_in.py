@@ -104,6 +104,11 @@ def test_another_rg_is_never_touched(user_home, capsys, make):
     assert contents(user_home) == before
 
 
+def test_without_tgrepd_it_fails_as_an_error(rg):
+    done = run([sys.executable, "-I", "-S", *rg], "needle")
+    assert (done.returncode, done.stderr[:30]) == (2, b"rg: this stand-in needs tgrepd")
+
+
 def test_a_copy_off_path_is_said_to_be_unused_and_is_found_again(user_home, capsys):
     directory = user_home / "my tools/bin"
     assert main(["install", "rg", "--dir", str(directory)]) == 0

@@ -9,7 +9,7 @@ from tgrepd.dsh.install import Harness
 from tgrepd.install import agents
 from tgrepd.install.receipt import open_receipt
 from tgrepd.install.rg import DEFAULT_DIRECTORY, StandIn
-from tgrepd.install.target import State, Target
+from tgrepd.install.target import State, Target, apply
 from tgrepd_protocol.errors import TgrepdError
 
 
@@ -26,11 +26,11 @@ def targets(rg_directory: str | None = None) -> dict[str, Target]:
 
 
 def install(argv: list[str]) -> int:
-    return _run("install", argv, "is set up already")
+    return _run("install", argv)
 
 
 def uninstall(argv: list[str]) -> int:
-    return _run("uninstall", argv, "was not set up")
+    return _run("uninstall", argv)
 
 
 def print_paths_as_they_are() -> None:
@@ -38,7 +38,7 @@ def print_paths_as_they_are() -> None:
         sys.stdout.reconfigure(errors="surrogateescape", line_buffering=True)
 
 
-def _run(action: str, argv: list[str], unchanged: str) -> int:
+def _run(action: str, argv: list[str]) -> int:
     parser = argparse.ArgumentParser(f"tgrepd {action}", description=COMMANDS[action][2], allow_abbrev=False)
     names = ", ".join(targets())
     parser.add_argument("clients", nargs="*", metavar="CLIENT", help=f"{names}; with none, list them")
@@ -59,11 +59,7 @@ def _run(action: str, argv: list[str], unchanged: str) -> int:
     with open_receipt() as receipt:
         for target in map(known.__getitem__, dict.fromkeys(options.clients)):
             try:
-                sentence = None
-                for sentence in getattr(target, action)(receipt):
-                    print(sentence)
-                if sentence is None:
-                    print(f"{target.title} {unchanged}.")
+                apply(target, action, receipt)
             except (TgrepdError, OSError) as error:
                 print(f"tgrepd: {error}", file=sys.stderr)
                 code = ERROR

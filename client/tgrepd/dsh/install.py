@@ -14,7 +14,7 @@ from tgrepd.dsh import patches
 from tgrepd.install.extras import require_extra
 from tgrepd.install.files import TextFile, blaming, directory_from
 from tgrepd.install.receipt import Receipt, open_receipt
-from tgrepd.install.target import TGREPD, State
+from tgrepd.install.target import TGREPD, State, apply
 from tgrepd_protocol.errors import InvalidInput, TgrepdError
 
 PLUGIN = Path(__file__).with_name("plugin")
@@ -45,13 +45,8 @@ def main(argv: list[str]) -> int:
         return 0
     try:
         with open_receipt() as receipt:
-            if options.action == "install":
-                sentences = Harness(options.profile, options.tool_search).install(receipt)
-                print("\n".join(sentences) or "The plugin is installed already.")
-            else:
-                print(
-                    "\n".join(Harness(options.profile).uninstall(receipt)) or "The plugin is not installed."
-                )
+            harness = Harness(options.profile, getattr(options, "tool_search", False))
+            apply(harness, options.action, receipt)
     except (TgrepdError, OSError) as error:
         print(f"tgrepd: {error}", file=sys.stderr)
         return 2

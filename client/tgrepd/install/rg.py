@@ -15,7 +15,15 @@ from tgrepd.install.target import PYTHON, State
 from tgrepd_protocol.errors import InvalidInput
 
 DEFAULT_DIRECTORY = "~/.local/bin"
-_PROGRAM = "from tgrepd.install.stand_in import main; main()"
+# The script outlives a removed tgrepd, and Python's own exit code 1 would then mean that nothing matched.
+_PROGRAM = """\
+import sys
+try:
+    from tgrepd.install.stand_in import main
+except Exception as error:
+    print(f"rg: this stand-in needs tgrepd ({error}); install that, or delete this rg", file=sys.stderr)
+    sys.exit(2)
+main()"""
 
 
 def _script() -> bytes:

@@ -34,3 +34,12 @@ class Target(Protocol):
         """Yields a sentence for each change, once it is made, and none if all is as it should be."""
 
     def uninstall(self, receipt: Receipt) -> Iterator[str]: ...
+
+
+def apply(target: Target, action: str, receipt: Receipt) -> None:
+    """Runs `install` or `uninstall`, and prints what it changes."""
+    sentence = None
+    for sentence in getattr(target, action)(receipt):
+        print(sentence)
+    if sentence is None:
+        print(target.title, "is set up already." if action == "install" else "was not set up.")
