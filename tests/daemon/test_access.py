@@ -107,6 +107,36 @@ def test_tgreps_own_requests_work_without_auth(needles, daemons):
     assert b"source: index" in run(TRG, "needle", "--stats", cwd=needles).stdout
 
 
+def test_a_newer_tgreps_requests_work(needles, daemons):
+    params = dict.fromkeys(
+        ["binary_lines", "detail", "positions", "stats", "stop_on_nonmatch", "vimgrep"], False
+    )
+    params |= {"pattern": "needle", "scope": "", "engine": "auto", "encoding": "auto", "dfa_size_limit": None}
+    with Connection(daemons.start(needles, "--no-auth", "--tcp", 0).record["port"]) as connection:
+        result = connection.call("search", **params)
+        assert (rows(result), result["hidden_complete"]) == (NEEDLES, True)
+        assert rows(connection.call("search", **params | {"scope": "src/", "count": True})) == NEEDLES[1:]
+        result = connection.call("files", hidden=False, scope="src/")
+        assert (result["files"], result["hidden_complete"]) == (["src/b.py"], True)
+        with pytest.raises(RpcError, match="count_matches"):
+            connection.call("search", **params, count_matches=True)
+
+
+def test_without_a_token_no_file_outside_the_workspace_is_read(needles, daemons, tmp_path):
+    (tmp_path / "secret").write_text("a.txt\n")
+    (needles / "rules").write_text("a.txt\n")
+    (needles / "link").symlink_to(tmp_path / "secret")
+    ways_out = [{"ignore_file": [name]} for name in (str(tmp_path / "secret"), "../secret", "link")]
+    ways_out += [{"ignore_file": ["secret"], "cwd": "..", "paths": ["w"]}, {"root": ".."}]
+    ways_out += [{"env": {"GIT_CONFIG_GLOBAL": str(tmp_path / "secret")}}, {"env": {"HOME": str(tmp_path)}}]
+    with Connection(daemons.start(needles, "--no-auth", "--tcp", 0).record["port"]) as connection:
+        for params in ways_out:
+            for method, more in (("files", {}), ("search", {"pattern": "a"}), ("stream", {"pattern": "a"})):
+                with pytest.raises(RpcError, match="without a token"):
+                    connection.call(method, **params, **more)
+        assert rows(connection.call("search", pattern="needle", ignore_file=["rules"])) == NEEDLES[1:]
+
+
 def test_no_module_is_imported_from_the_workspace(needles, daemons):
     for name in ("msgspec", "uvloop", "json"):
         (needles / f"{name}.py").write_text(f"open({str(needles / 'ran')!r}, 'w')\n")

@@ -232,8 +232,13 @@ def test_an_index_path_that_holds_the_workspace_is_refused(needles):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 def test_long_searches_keep_to_max_cpu(needles, daemons):
-    percent = max(1, 20 // os.cpu_count())
-    daemon = daemons.start(add_hay(needles), "--max-cpu", percent)
+    """The share is of the cores that the daemon may use: here one."""
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(cores)})
+    try:
+        daemon = daemons.start(add_hay(needles), "--max-cpu", 25)
+    finally:
+        os.sched_setaffinity(0, cores)
 
     def cpu_seconds():
         fields = Path(f"/proc/{daemon.pid}/stat").read_text().rpartition(")")[2].split()
@@ -241,4 +246,4 @@ def test_long_searches_keep_to_max_cpu(needles, daemons):
 
     before = cpu_seconds()
     assert daemon.call("search", **ENDLESS | {"paths": ["hay.txt"] * 50}, timeout_ms=2000)["timed_out"]
-    assert cpu_seconds() - before < 2 * (os.cpu_count() * percent / 100 + 0.25)
+    assert cpu_seconds() - before < 2 * 0.25 + 0.3

@@ -55,6 +55,11 @@ def test_a_bad_file_is_named_with_its_fault(config, content, cause):
         load_settings()
 
 
+def test_a_file_as_windows_editors_save_it(config):
+    config.write_bytes(b"\xef\xbb\xbfmax-cpu = 10\r\ntcp = 1\r\n")
+    assert (load_settings().max_cpu, load_settings().tcp) == (10, 1)
+
+
 def test_a_bad_variable_is_named(config, monkeypatch):
     monkeypatch.setenv("TGREPD_MAX_MEMORY", "lots")
     with pytest.raises(InvalidInput, match=r"TGREPD_.*max_memory"):
