@@ -4,7 +4,6 @@ The caller is one of the workers: rather than wait, it runs the next task that n
 job never queues behind a long one, and it pays for no thread's waking unless that thread helps.
 """
 
-import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -12,12 +11,13 @@ from itertools import islice
 from queue import SimpleQueue
 from typing import Any, Generic, TypeVar
 
+from tgrepd_platform.processes import usable_cores
+
 Result = TypeVar("Result")
 
 # Past this many, the parts that hold the GIL leave nothing to gain.
 MOST_THREADS = 8
-_available = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-CORES = min(MOST_THREADS, _available or 1)
+CORES = min(MOST_THREADS, usable_cores())
 # So many tasks a core may be done and waiting for the consumer, which bounds memory.
 TASKS_AHEAD = 3
 
