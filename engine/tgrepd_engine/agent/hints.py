@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from tgrepd_engine.agent.find import Found
 from tgrepd_engine.agent.glance import Glance
-from tgrepd_engine.agent.names import near_names, selects_a_file
+from tgrepd_engine.agent.names import list_files, near_names
 from tgrepd_engine.agent.present import counted
 from tgrepd_engine.agent.readings import SPECIAL, as_regex
 from tgrepd_engine.agent.target import Target
@@ -81,6 +81,8 @@ class Hints:
 
     def _reasons(self, params: SearchParams) -> Iterator[str]:
         target = self._target
+        # Found out first, since the searches may use up the time; said later, since they may explain it.
+        no_file = list(self._no_file_selected(params))
         for advice, changed in _other_spellings(params):
             if where := self._where(self.search(changed)):
                 yield f"{advice} {where}"
@@ -94,15 +96,25 @@ class Hints:
         if where := self._where(linked):
             yield f"symbolic links are followed only when path names them; follow: true {where}"
         yield from self._binary_files(params)
-        if (target.include or target.exclude or params.types) and not selects_a_file(
-            params, target, self._job
-        ):
-            near = near_names(target.include, target, self._job)
-            yield f"{_filters(target, params)} selected no file" + (f"; near names: {near}" if near else "")
+        yield from no_file
         if self._met_a_link_out:
             yield link_out_of_the_workspace(target)
         if ignored and not ignored.is_complete:
             yield "ignored files were left out, and are too many to check; ignored: true searches them"
+
+    def _no_file_selected(self, params: SearchParams) -> Iterator[str]:
+        target = self._target
+        globs = target.include + target.path_globs
+        given = {
+            "path": target.path_globs,
+            "include": target.include,
+            "type": params.types,
+            "exclude": target.exclude,
+        }
+        filters = " with ".join(f"{name} {','.join(values)}" for name, values in given.items() if values)
+        if filters and not list_files(replace(params, hidden=True), target, self._job).paths:
+            near = near_names(globs, target, self._job)
+            yield f"{filters} selected no file" + (f"; near names: {near}" if near else "")
 
     def _other_encodings(self, params: SearchParams) -> Iterator[str]:
         """The pattern's bytes in each encoding are looked for, since the index can narrow that."""
@@ -168,11 +180,6 @@ def _other_spellings(params: SearchParams) -> Iterator[tuple[str, SearchParams]]
             yield advice, replace(as_regex(params), pattern=normal)
     if params.fixed_string and SPECIAL.search(pattern):
         yield "the pattern was taken as plain text; literal: false", replace(params, fixed_string=False)
-
-
-def _filters(target: Target, params: SearchParams) -> str:
-    given = {"include": target.include, "type": params.types, "exclude": target.exclude}
-    return " with ".join(f"{name} {','.join(values)}" for name, values in given.items() if values)
 
 
 def _bytes(text: str, encoding: str) -> str:

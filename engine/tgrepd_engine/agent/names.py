@@ -9,8 +9,6 @@ from contextlib import suppress
 from difflib import get_close_matches
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from tgrepd_engine.agent.target import Target
 from tgrepd_engine.output import pages
 from tgrepd_engine.runtime.job import Job
@@ -42,10 +40,6 @@ def list_files(options: Scope, target: Target, job: Job) -> Files:
         paths |= dict.fromkeys(result.files)
         errors += result.errors
     return Files(list(paths), errors, job.origin)
-
-
-def selects_a_file(options: Scope, target: Target, job: Job) -> bool:
-    return bool(list_files(replace(options, hidden=True), target, job).paths)
 
 
 def near_names(globs: list[str], target: Target, job: Job) -> str:

@@ -6,6 +6,7 @@ from typing import NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
+from tgrepd_engine.agent.rules import anchored, asks_for_hidden_names, opens_a_directory, overrides
 from tgrepd_engine.agent.spelling import (
     WILDCARD,
     at_home,
@@ -22,7 +23,6 @@ from tgrepd_protocol.tools import Denied, ToolParams
 from tgrepd_protocol.worktrees import worktree_among_others, worktrees_beneath
 
 Options = TypeVar("Options", bound=Scope)
-VERSION_CONTROL = (".git", ".svn", ".hg", ".bzr", ".jj", ".sl")
 MOST_ERRORS_NAMED = 3
 MOST_PATHS_TIMES_GLOBS = 4096
 
@@ -61,10 +61,12 @@ class Target:
         self._root = os.fsdecode(snapshot.root)
         self._cwd = os.path.realpath(os.path.join(self._root, call.cwd)) if call.cwd else self._root
         self._home = (call.env or {}).get("HOME") or os.path.expanduser("~")
-        self.include, ruled_out = read_globs(list(include))
-        self.exclude = [glob for globs in (ruled_out, *read_globs(list(exclude))) for glob in globs]
+        self.include, ruled_out = self._read_globs(include)
+        self.exclude = [glob for globs in (ruled_out, *self._read_globs(exclude)) for glob in globs]
         if max(len(paths), 1) * (len(self.include) + len(self.exclude) + 1) > MOST_PATHS_TIMES_GLOBS:
             raise InvalidInput(f"paths times globs come to more than {MOST_PATHS_TIMES_GLOBS}; send fewer")
+        # The paths that turned out to be globs.
+        self.path_globs: list[str] = []
         self._missing: list[str] = []
         # Those that a glob starts with.
         self.missing_directories: list[str] = []
@@ -161,13 +163,13 @@ class Target:
     def _add_glob_for_path(self, path: str) -> list[Start]:
         """A path such as `src/**/*.py` or `packages/*/src`."""
         here = self._start("")
-        for glob in read_globs([path])[0]:
-            whole = glob.rstrip("/")
-            beneath = [f"{whole}/**/{name}" for name in self.include] or [whole, f"{whole}/**"]
-            for each in beneath[: 1 if "." in whole.rpartition("/")[2] and not self.include else None]:
-                self._add_glob(here, each)
+        self.path_globs.append(path)
         self._excluded += [rule for glob in self.exclude for rule in self._rules_out(here, glob)]
-        self.include = self.include or [path]
+        for glob in (glob.rstrip("/") for glob in self._read_globs([path])[0]):
+            names_files = "." in glob.rpartition("/")[2]
+            beneath = [f"{glob}/**/{name}" for name in self.include]
+            for each in beneath or ([glob] if names_files else [glob, f"{glob}/**"]):
+                self._add_glob(here, each)
         return [here]
 
     def _narrow(self, start: Start) -> None:
@@ -185,24 +187,36 @@ class Target:
         if from_cwd := self._from_cwd(start, glob):
             self._add_rule(start, from_cwd)
         head, rest = leading_directories(glob, base)
-        if "/" not in glob and not head:
-            return self._add_rule(start, glob)
+        if "/" not in glob:
+            self._add_rule(start, glob)
+            if not head:
+                return
         deeper = self._start(os.path.join(start.shown, head.removeprefix("./"))) if head else start
+        location = os.path.join(self._root, deeper.path)
         if deeper != start:
-            self.snapshot.require_inside(os.fsencode(os.path.join(self._root, deeper.path)))
-        if os.path.isdir(os.path.join(self._root, deeper.path)):
+            self.snapshot.require_inside(os.fsencode(location))
+        if not os.path.isdir(location):
+            self.missing_directories += [] if from_cwd else [deeper.shown]
+        elif deeper == start or self._is_excluded(start) or not self._is_excluded(deeper):
             rest = rest + "**" if rest.endswith("/") else rest
             name = rest.removeprefix("**/")
-            is_name = rest == "**" or (name != rest and "/" not in name)
-            self._add_rule(
-                deeper, name if is_name else rest if name != rest else _anchored(deeper.path, rest)
-            )
+            # A rule for a name alone is the quickest to match.
+            is_at_any_depth = rest == "**" or name != rest
+            rule = anchored(deeper.path, rest) if not is_at_any_depth else rest if "/" in name else name
+            self._add_rule(deeper, rule)
 
-        elif not from_cwd:
-            self.missing_directories.append(deeper.shown)
+    def _is_excluded(self, start: Start) -> bool:
+        """A search does not judge the directory that it starts in, or those above."""
+        rules = tuple(self._excluded)
+        return bool(rules) and Filters(Scope(deny=rules)).denies(os.fsencode(start.path), True)
+
+    def _read_globs(self, texts: Sequence[str]) -> tuple[list[str], list[str]]:
+        """Whatever the root's own path holds is no wildcard and no separator."""
+        base = os.path.join(self._root, "")
+        return read_globs([text.replace(base, escaped(base)) for text in texts])
 
     def _add_rule(self, start: Start, rule: str) -> None:
-        apart = rule if _opened_directories(rule, start.path) or _has_any_hidden_name(rule) else ""
+        apart = rule if opens_a_directory(rule, start.path) else ""
         self._narrowed.setdefault((start, apart), []).append("**" if rule == "*" else rule)
 
     def _rules_out(self, start: Start, glob: str) -> list[str]:
@@ -213,14 +227,14 @@ class Target:
         deeper = self._start(os.path.join(start.shown, head)) if head else start
         # Ruling out the directory itself spares a look at each file in it.
         rest = rest.removesuffix("**") if rest.endswith("/**") else rest
-        return list(filter(None, [_anchored(deeper.path, rest), self._from_cwd(start, glob)]))
+        return list(filter(None, [anchored(deeper.path, rest), self._from_cwd(start, glob)]))
 
     def _from_cwd(self, start: Start, glob: str) -> str | None:
         """The rule for a glob that repeats the path, as ripgrep's own would."""
         cwd = self._start("").path
         first = os.path.relpath("/" + start.path, "/" + cwd).partition("/")[0] if start.path != cwd else ""
         glob = glob.removeprefix("./")
-        return _anchored(cwd, glob) if first and glob.startswith(first + "/") else None
+        return anchored(cwd, glob) if first and glob.startswith(first + "/") else None
 
     def _rebased(self, glob: str) -> str:
         """`~/` is the home directory, and `/src/*` is from the top of the path unless there is a `/src`."""
@@ -230,14 +244,7 @@ class Target:
         return glob
 
     def _scope(self, options: Options, paths: tuple[str, ...], rules: tuple[str, ...]) -> Options:
-        names = {name for rule in rules for name in rule.split("/")}
-        globs = (
-            *(opened for rule in rules for opened in _opened_directories(rule, paths[0])),
-            *(rule for rule in rules if _spells_out(rule.rpartition("/")[2])),
-            *(f"!{name}" for name in VERSION_CONTROL if name not in names),
-            *(f"!{rule}" for rule in dict.fromkeys(self._excluded)),
-            *options.glob,
-        )
+        excluded = (f"!{rule}" for rule in dict.fromkeys(self._excluded))
         return replace(
             options,
             paths=() if paths == (".",) else paths,
@@ -245,8 +252,8 @@ class Target:
             env=self.call.env,
             deny=self.call.deny,
             include=(*rules, *options.include),
-            glob=globs,
-            hidden=options.hidden or any(map(_has_any_hidden_name, rules)),
+            glob=(*overrides(rules, paths[0]), *excluded, *options.glob),
+            hidden=options.hidden or any(map(asks_for_hidden_names, rules)),
         )
 
     def _exists(self, path: str) -> bool:
@@ -285,23 +292,3 @@ class Target:
 
 def _is_outside(relative: str) -> bool:
     return relative.partition("/")[0] == ".."
-
-
-def _anchored(directory: str, glob: str) -> str:
-    return f"/{escaped(directory)}/{glob}" if directory else f"/{glob}"
-
-
-def _spells_out(name: str) -> bool:
-    """Whether this part of a glob asks for a name whatever hides it: `dist` or `.env*`, but not `*.js`."""
-    return bool(name) and (not WILDCARD.search(name) or (name[0] == "." and name[1:2].isalnum()))
-
-
-def _has_any_hidden_name(rule: str) -> bool:
-    return "/.*" in "/" + rule
-
-
-def _opened_directories(rule: str, start: str) -> list[str]:
-    """A rule for each directory beneath the start that `rule` spells out."""
-    names = rule.split("/")
-    first = len(_anchored(start, "").split("/")) - 1 if rule.startswith(_anchored(start, "")) else 0
-    return ["/".join([*names[: at + 1], ""]) for at in range(first, len(names) - 1) if _spells_out(names[at])]

@@ -149,6 +149,7 @@ def test_a_glob_may_spell_out_odd_names_and_links(ask, glob, expected):
         ({"include": ".*"}, []),
         ({"include": "!*.spec.ts"}, ["pkg/api/src/h.ts", "src/a.js", "src/a.ts"]),
         ({"exclude": ["src/*.ts", "pkg"]}, ["src/a.js"]),
+        ({"include": "{src,pkg/api}/**", "exclude": "pkg"}, OWN[1:]),
         ({"exclude": "!src/**"}, ["pkg/api/src/h.ts"]),
         ({"path": ["pkg/api", "src"], "exclude": "src/*.ts"}, ["src/a.js"]),
         ({"hidden": True}, [".github/workflows/ci.yml", *OWN]),
@@ -275,6 +276,7 @@ def test_an_answer_that_has_matches_is_not_read_again(ask):
         ({"pattern": "naïve"}, 'encoding: "windows-1252"', {"encoding": "windows-1252"}),
         ({"pattern": "中文"}, 'encoding: "gbk"', {"encoding": "gbk"}),
         ({"pattern": "widened"}, 'encoding: "utf-16le"', {"encoding": "utf-16le"}),
+        ({"pattern": "word", "path": "src/*.rs"}, "path src/*.rs selected no file", {"path": "src"}),
         ({"pattern": "WORD"}, "case_insensitive: true", {"case_insensitive": True}),
         ({"pattern": "résumé"}, r"re\x{301}sume\x{301}", {"pattern": r"re\x{301}sume\x{301}"}),
         ({"pattern": "wor.", "literal": True}, "literal: false", {"literal": False}),
@@ -366,6 +368,13 @@ def test_an_empty_answer_says_that_a_link_out_of_the_workspace_was_not_followed(
     for name, pattern in [("glob", "*.txt"), ("grep", "word")]:
         assert notes(call(tmp_path / "root", name, {"pattern": pattern})).endswith("was not followed.")
         assert "door/a.txt" in call(tmp_path / "root", name, {"pattern": pattern}, confined=False).text
+
+
+def test_the_roots_own_name_is_never_a_glob(tmp_path):
+    root = tmp_path / "my [old] project, {v2}"
+    write(root, {"src/a.ts": "", "build/out": "", "tools/build": ""})
+    assert files(call(root, "glob", {"pattern": f"{root}/src/*.ts"})) == ["src/a.ts"]
+    assert files(call(root, "glob", {"pattern": "build"})) == ["build/out", "tools/build"]
 
 
 def test_a_glob_or_a_hint_cannot_reach_a_denied_file(root):
