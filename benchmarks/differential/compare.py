@@ -97,9 +97,7 @@ def ask_trg(
 
 
 def open_workspace(root: Path, env: dict[str, str]) -> Workspace:
-    workspace = Workspace(
-        bytes(root), None, IndexSettings(env=env, threads=1), lambda path, is_directory: None
-    )
+    workspace = Workspace(bytes(root), None, IndexSettings(env=env, threads=1))
     workspace.open(Job())
     settle(workspace)
     return workspace

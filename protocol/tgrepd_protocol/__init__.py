@@ -4,7 +4,6 @@ import os
 
 VERSION = "0.1.0"
 PROTOCOL = 1
-STATE_DIRECTORY = ".tgrepd"
 
 
 def installed_at() -> int:

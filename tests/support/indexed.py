@@ -6,6 +6,7 @@ import time
 import structlog
 from structlog.testing import LogCapture
 
+from support.keepers import state_of
 from tgrepd_engine.output import pages
 from tgrepd_engine.runtime.job import Job
 from tgrepd_engine.workspace.snapshot import Snapshot
@@ -16,18 +17,17 @@ from tgrepd_protocol.search import Scope, SearchParams
 class Indexed:
     def __init__(self, root, files=(), **settings):
         self.root = root
-        self.state = root / ".tgrepd"
+        self.state = state_of(root)
         for directory in (root / ".git", self.state):
             directory.mkdir(parents=True, exist_ok=True)
         for name in files:
             self.write(name, files[name])
-        self.watched = []
         self.log = LogCapture()
         self.workspace = Workspace(
             os.fsencode(root),
             os.fsencode(self.state),
             IndexSettings(**settings),
-            lambda *each: self.watched.append(each),
+            None,
             structlog.wrap_logger(None, [self.log]),
         )
         self.workspace.open(Job())

@@ -22,6 +22,10 @@ def write(root, files):
         path.write_text(text)
 
 
+def state_of(root):
+    return root.with_name(root.name + "-state")
+
+
 def lines(result):
     return [f"{row.file}:{row.content}" for row in result.matches]
 
@@ -50,7 +54,7 @@ def private_memory(pid):
 
 class Kept:
     def __init__(self, root, mode="auto", *, poll_interval=5.0, max_cpu=100, **settings):
-        self.root, self.state = root, root / ".tgrepd"
+        self.root, self.state = root, state_of(root)
         self.state.mkdir(exist_ok=True)
         capture = LogCapture()
         self.log = capture.entries

@@ -8,10 +8,9 @@ from typing import Any
 
 from tgrepd.mcp.places import Place, Places
 from tgrepd.tools import AsyncToolbox, Budget, Log, Registry, ToolParams, ToolResult
-from tgrepd_engine.files.filters import Filters
+from tgrepd_engine.files.deny import Deny
 from tgrepd_protocol.discovery import find_workspace
 from tgrepd_protocol.errors import InvalidInput, NotFound, TgrepdError
-from tgrepd_protocol.search import Scope
 from tgrepd_protocol.tool_arguments import as_meant
 from tgrepd_protocol.tools import failure, listed
 
@@ -69,7 +68,8 @@ class Tools:
                 usual = self._places.choose(roots, agent_in, "")[0]
                 inner = os.path.relpath(place.workspace, usual.workspace)
                 is_nested = inner.partition("/")[0] not in (".", "..")
-                if is_nested and Filters(Scope(deny=self._deny)).denies(os.fsencode(inner), True):
+                base, real = os.fsencode(os.path.join(usual.workspace, "")), os.fsencode(place.workspace)
+                if is_nested and Deny(tuple(self._deny)).covers(base, real, True):
                     return usual, notes
         return place, notes
 

@@ -1,19 +1,33 @@
 """A request's own filters (globs, types, hidden, deny), and how they combine with ignore rules."""
 
-from collections.abc import Iterable
+from functools import lru_cache, partial
 from typing import Any
 
-from tgrepd_engine.files.globs import IGNORE, INCLUDE, NO_VERDICT, Listing, Rule, Typed, judge, parse_rule
+from tgrepd_engine.files.deny import parse_deny
+from tgrepd_engine.files.globs import IGNORE, INCLUDE, NO_VERDICT, Listing, Rule, Typed, judge, parse_rules
 from tgrepd_engine.files.types import type_rules
 from tgrepd_protocol.search import Scope
 
 HIDDEN_INITIAL = ord(".")
 
 
-def parse_rules(lines: Iterable[str], ignore_case: bool = False) -> tuple[Rule, ...]:
-    if not lines:
-        return ()
-    return tuple(rule for line in lines if (rule := parse_rule(line, ignore_case=ignore_case)))
+@lru_cache(maxsize=256)
+def _glob_rules(
+    include: tuple[str, ...], globs: tuple[str, ...], iglobs: tuple[str, ...], ignore_case: bool
+) -> tuple[Rule, ...]:
+    """A glob is an ignore rule turned round. What `include` matches is left to the other rules."""
+    lines = [(line, ignore_case) for line in globs] + [(line, True) for line in iglobs]
+    # `!X/**` leaves nothing in X unless a later glob brings it back, so X need not be entered.
+    for line, folds in lines[::-1]:
+        if not line.startswith("!"):
+            break
+        if line.endswith("/**") and (directory := line[1:-3].removeprefix("/")) and directory[-1] != "\\":
+            lines.append((f"!/{directory}/", folds))
+    narrowing = (
+        rule._replace(verdict=min(-rule.verdict, NO_VERDICT)) for rule in parse_rules(include, ignore_case)
+    )
+    overriding = (rule for line, folds in lines for rule in parse_rules([line], folds))
+    return (*narrowing, *(rule._replace(verdict=-rule.verdict) for rule in overriding))
 
 
 def admitted(by_glob: Any, by_ignore: Any, by_type: Any, visible: Any) -> Any:
@@ -27,12 +41,9 @@ class Filters:
 
     def __init__(self, scope: Scope) -> None:
         self.hidden = scope.hidden
-        # A glob is an ignore rule turned round. What `include` matches is left to the other rules.
-        narrowing = [r._replace(verdict=min(-r.verdict, NO_VERDICT)) for r in parse_rules(scope.include)]
-        overriding = parse_rules(scope.glob, scope.glob_case_insensitive) + parse_rules(scope.iglob, True)
-        self.globs = (*narrowing, *(rule._replace(verdict=-rule.verdict) for rule in overriding))
+        self.globs = _glob_rules(scope.include, scope.glob, scope.iglob, scope.glob_case_insensitive)
         self.types = type_rules(scope)
-        self.deny = parse_rules(scope.deny)
+        self.deny = parse_deny(scope.deny)
         self.unmatched_by_glob = self._unmatched(self.globs)
         self.unmatched_by_type = self._unmatched(self.types)
 
@@ -46,7 +57,7 @@ class Filters:
             return list(range(len(listing.names)))
         by_glob: dict[int, int] = {}
         by_type: dict[int, int] = {}
-        typed.judge(self.globs, listing, by_glob)
+        typed.judge(partial(judge, self.globs), listing, by_glob)
         judge(self.types, b"", listing, by_type)
         return [
             position
@@ -58,15 +69,3 @@ class Filters:
                 self.hidden or listing.names[position][0] != HIDDEN_INITIAL,
             )
         ]
-
-    def denies(self, relative: bytes, is_directory: bool) -> bool:
-        """Whether a deny rule covers this path, relative to the root, or a directory above it."""
-        prefix = b""
-        names = relative.split(b"/") if self.deny and relative else []
-        for depth, name in enumerate(names, 1):
-            verdicts: dict[int, int] = {}
-            judge(self.deny, prefix, Listing([name], [is_directory or depth < len(names)]), verdicts)
-            if verdicts.get(0) == IGNORE:
-                return True
-            prefix += name + b"/"
-        return False

@@ -168,7 +168,7 @@ class Glob:
 
     `needle` lies in that name, where a NUL stands for the name's start or end, and `literal` somewhere in
     the path. `ending` is that name's last two bytes, if they are known. `suffixes`, if any, say all there
-    is to say: the glob matches exactly the paths that end in one of them.
+    is to say: the glob matches exactly the paths beneath `within` that end in one of them.
     """
 
     def __init__(self, text: str, *, ignore_case: bool = False, lenient: bool = False) -> None:
@@ -188,12 +188,17 @@ class Glob:
             self.needle[-3:-1] if self.needle.endswith(b"\0") and len(self.needle.strip(b"\0")) > 1 else b""
         )
         self.literal = b"" if ignore_case else _longest_run(tokens)
-        self.suffixes = _texts(name[1:]) if self.name_only and name[:1] == [STAR] and not ignore_case else ()
+        directories = (
+            _texts(tokens[: name_start - 1]) if tokens[name_start - 1 : name_start] == [ANY_MIDDLE] else ()
+        )
+        self.within = directories[0] + b"/" if len(directories) == 1 else b""
+        is_simple = (self.name_only or self.within) and name[:1] == [STAR] and not ignore_case
+        self.suffixes = _texts(name[1:]) if is_simple else ()
 
     @cached_property
     def matches(self) -> Callable[[bytes], object]:
         if suffixes := self.suffixes:
-            return lambda path: path.endswith(suffixes)
+            return lambda path: path.endswith(suffixes) and path.startswith(self.within)
         if self._choices <= MOST_BACKTRACKED_CHOICES:
             return re.compile(self._regex).fullmatch
         import re2
@@ -232,6 +237,12 @@ def parse_rule(line: str, *, ignore_case: bool = False, lenient: bool = False) -
         return Rule(Glob(text, ignore_case=ignore_case, lenient=lenient), verdict, directories_only)
     except ValueError as error:
         raise InvalidInput(f"error parsing glob '{line[:200]}': {error}") from None
+
+
+def parse_rules(lines: Iterable[str], ignore_case: bool = False) -> tuple[Rule, ...]:
+    if not lines:
+        return ()
+    return tuple(rule for line in lines if (rule := parse_rule(line, ignore_case=ignore_case)))
 
 
 class Listing:
@@ -273,13 +284,13 @@ class Typed(NamedTuple):
     prefix: bytes
     callers: bytes = b""
 
-    def judge(self, rules: tuple[Rule, ...], listing: Listing, verdicts: dict[int, int]) -> None:
+    def judge(
+        self, by: Callable[[bytes, Listing, dict[int, int]], None], listing: Listing, verdicts: dict[int, int]
+    ) -> None:
         if not self.callers:
-            return judge(rules, self.prefix, listing, verdicts)
-        for position, (name, is_directory) in enumerate(
-            zip(listing.names, listing.is_directory, strict=True)
-        ):
+            return by(self.prefix, listing, verdicts)
+        for position, name in enumerate(listing.names):
             rest, own = name.removeprefix(self.callers), dict[int, int]()
-            judge(rules, self.prefix if rest == name else b"", Listing([rest], [is_directory]), own)
+            by(self.prefix if rest == name else b"", Listing([rest], [listing.is_directory[position]]), own)
             if own:
                 verdicts[position] = own[0]

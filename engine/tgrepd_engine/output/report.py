@@ -38,7 +38,9 @@ class Report(Problems):
         path = os.path.join(self._cwd, shown)
         if b"/../" in path or not path.startswith(self._snapshot.base):
             directory, name = os.path.split(path)
-            return os.path.relpath(os.path.join(os.path.realpath(directory), name), self._snapshot.root)
+            return os.path.relpath(
+                self._snapshot.respelled(os.path.join(os.path.realpath(directory), name)), self._snapshot.root
+            )
         return os.path.normpath(path)[len(self._snapshot.base) :] or b"."
 
     def all_relative(self, shown: list[bytes]) -> list[bytes]:

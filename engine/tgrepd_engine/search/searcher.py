@@ -62,10 +62,7 @@ class Searcher:
         self._job.files_read += file.unpack is not None
         self._job.spend(costs.UNBOUNDED if file.unpack else costs.PYTHON_FILE)
         try:
-            # A listed file may have become a FIFO since, and opening that would block.
-            descriptor = os.open(
-                os.path.join(request.cwd, file.path), os.O_RDONLY if file.explicit else os.O_NONBLOCK
-            )
+            descriptor = request.open(file.path, file.explicit)
         except OSError as error:
             self._job.files_failed += 1
             if (

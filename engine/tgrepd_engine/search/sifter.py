@@ -201,7 +201,7 @@ class Sifter:
             nul_is_text=params.text and params.encoding == "auto" and not params.null_data,
         )
         if isinstance(files, Listed):
-            names = Names.of(with_slash(self._request.cwd), files.paths)
+            names = Names.of(with_slash(self._request.cwd), files.paths, not self._request.guarded)
             prefix, selected = b"", b"\1" * len(files.paths)
         else:
             names = files.table.names

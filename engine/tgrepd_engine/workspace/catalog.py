@@ -5,24 +5,25 @@ Ignored entries are named too, so that a glob can bring them back without a walk
 
 import os
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from tgrepd_engine.files.globs import IGNORE, Rule
-from tgrepd_engine.files.ignore import Complaint
-from tgrepd_engine.index.index import Index
+from tgrepd_engine.files.globs import IGNORE
+from tgrepd_engine.files.paths import path_order
+from tgrepd_engine.index.index import NO_INDEX, Index
 from tgrepd_engine.kernels.files.calls import bisect_names
-from tgrepd_engine.kernels.files.layout import FILE, Columns
+from tgrepd_engine.kernels.files.layout import FILE, LISTED, Columns
 from tgrepd_engine.kernels.files.names import Names
 from tgrepd_engine.runtime.lasting import lasting_property
-from tgrepd_engine.workspace.snapshot import path_order
+from tgrepd_engine.workspace.ignore_sources import IgnoreSources
 from tgrepd_engine.workspace.table import Table
-from tgrepd_engine.workspace.witnesses import Witnesses
 from tgrepd_platform.memory import Array, address
 
-# A verdict beside those of ignore rules: `--exclude` took it out, which `--no-ignore` does not undo.
-EXCLUDED = IGNORE - 1
+Value = TypeVar("Value")
+
+# In place of a verdict that has not been worked out yet.
+UNJUDGED = 4
 
 COLUMNS = {
     "documents": np.int32,
@@ -35,12 +36,21 @@ COLUMNS = {
     "stamps": np.int64,
     "inodes": np.int64,
     "linked": np.bool_,
-    "surveys": np.int32,
+    "times": np.int64,
+    "surveys": np.int64,
+    "checks": np.int64,
 }
 
 
 def deserves_listing(directory: bytes, verdict: int) -> bool:
     return verdict > IGNORE and os.path.basename(directory) != b".git"
+
+
+def keep(cache: dict[object, Any], key: object, value: Value, most: int = 32) -> Value:
+    if len(cache) >= most:
+        cache.clear()
+    cache[key] = value
+    return value
 
 
 class Splice(NamedTuple):
@@ -68,13 +78,16 @@ class Catalog:
     inodes: Array
     # The file has other hard links.
     linked: Array
-    # Which survey last looked at the entry.
+    # When it was last modified.
+    times: Array
+    # The ticket of the survey that made the entry.
     surveys: Array
-    # What the verdicts rest on, beside the ignore files in the tree.
-    witnesses: Witnesses
-    global_rules: tuple[Rule, ...] = ()
-    # Bad lines in ignore files, by directory.
-    complaints: dict[bytes, list[Complaint]] = field(default_factory=dict)
+    # The ticket of whatever last found the entry unchanged on the disk. Sweeps write this in place, as they
+    # do the stamps of directories; no search reads either.
+    checks: Array
+    sources: IgnoreSources
+    # Verdicts under other choices of ignore files than the catalogue's own, filled in as requests need them.
+    other_verdicts: dict[object, Array] = field(default_factory=dict)
     # File selections worked out for this very catalogue, by scope.
     selections: dict[object, Any] = field(default_factory=dict, init=False)
 
@@ -100,39 +113,47 @@ class Catalog:
             return 0, len(self.kinds)
         return self.bisect(path_order(path)), self.bisect(path_order(path) + b"\1")
 
-    def device_of(self, position: int) -> int | None:
-        try:
-            return os.stat(self.names.base + self.names[position]).st_dev
-        except OSError:
-            return None
+    def listed(self, path: bytes) -> int | None:
+        """The position of a directory whose contents are here."""
+        position = self.find(path)
+        return position if position is not None and self.kinds.data[position] == LISTED else None
 
     def searchable(self) -> Array:
         """Which entries are files that no rule ignores."""
         mask: Array = (self.kinds == FILE) & (self.verdicts > IGNORE)
         return mask
 
-    def spliced(self, splices: list[Splice], names: Names, columns: dict[str, Array]) -> "Catalog":
-        """`splices` are in order, and refer to the new `names` and `columns`."""
+    def emptied(self) -> "Catalog":
+        columns: dict[str, Any] = {name: np.empty(0, kind) for name, kind in COLUMNS.items()}
+        return Catalog(names=Names.of(self.names.base, []), index=NO_INDEX, sources=self.sources, **columns)
+
+    def taking(self, paths: list[bytes], other: "Catalog") -> "Catalog":
+        """With the entries of `other` at and beneath `paths`, which are in order, none within another."""
+        return self.spliced([Splice(*self.extent(path), *other.extent(path)) for path in paths], other)
+
+    def spliced(self, splices: list[Splice], other: "Catalog") -> "Catalog":
+        """`splices` are in order."""
         pieces = []
         kept = 0
         for low, high, first, stop in splices:
-            pieces += [(0, kept, low), (1, first, stop)]
+            pieces += [(self, kept, low), (other, first, stop)]
             kept = high
-        pieces.append((0, kept, len(self.names)))
-
-        def merged(old: Array, new: Array) -> Array:
-            return np.concatenate([(old, new)[side][start:end] for side, start, end in pieces])
-
-        changes: dict[str, Any] = {name: merged(getattr(self, name), columns[name]) for name in COLUMNS}
-        if any(
-            self.names.between(low, high) != names.between(first, stop) for low, high, first, stop in splices
-        ):
-            sides = (self.names, names)
-            text = b"".join(
-                memoryview(sides[side].text)[sides[side].starts[start] : sides[side].starts[end]]
-                for side, start, end in pieces
+        pieces.append((self, kept, len(self.names)))
+        changes: dict[str, Any] = {
+            name: np.concatenate([getattr(side, name)[start:end] for side, start, end in pieces])
+            for name in COLUMNS
+        }
+        changes["other_verdicts"] = {
+            key: np.concatenate(
+                [
+                    verdicts[start:end] if side is self else np.full(end - start, UNJUDGED, np.int8)
+                    for side, start, end in pieces
+                ]
             )
-            starts = np.zeros(len(changes["kinds"]) + 1, np.int64)
-            merged(np.diff(self.names.starts), np.diff(names.starts)).cumsum(out=starts[1:])
-            changes["names"] = Names(names.base, text, starts)
+            for key, verdicts in self.other_verdicts.copy().items()
+        }
+        if any(self.names.span(*splice[:2]) != other.names.span(*splice[2:]) for splice in splices):
+            text = b"".join(side.names.span(start, end) for side, start, end in pieces)
+            lengths = [np.diff(side.names.starts[start : end + 1]) for side, start, end in pieces]
+            changes["names"] = Names(self.names.base, text, np.concatenate([[0], *lengths]).cumsum())
         return replace(self, **changes)

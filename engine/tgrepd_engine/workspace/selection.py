@@ -1,127 +1,213 @@
-"""Applies a request's filters to the catalogue, a whole column at a time."""
+"""Selects a request's files from a catalogue. A selection is kept for as long as its catalogue."""
 
-from functools import cache, cached_property
-from typing import NamedTuple
+import os
+from collections.abc import Iterator
+from itertools import groupby
 
 import numpy as np
 
-from tgrepd_engine.files.filters import Filters, admitted
-from tgrepd_engine.files.globs import IGNORE, INCLUDE, NO_VERDICT, Glob, Rule
-from tgrepd_engine.kernels.files.calls import select_files
-from tgrepd_engine.kernels.files.layout import SELECTED, TO_WALK, UNLISTED
-from tgrepd_engine.kernels.scratch import Scratch
-from tgrepd_engine.runtime import costs
-from tgrepd_engine.runtime.costs import UNLIMITED
-from tgrepd_engine.runtime.job import Job
-from tgrepd_engine.workspace.catalog import EXCLUDED, Catalog
+from tgrepd_engine.files.descent import Visit
+from tgrepd_engine.files.ignore import CONTROL_NAMES, Rules
+from tgrepd_engine.files.paths import as_typed, parent_of, with_slash
+from tgrepd_engine.files.problems import ProblemLog
+from tgrepd_engine.files.request import Request, Start
+from tgrepd_engine.files.walk import Walker
+from tgrepd_engine.kernels.files.layout import FILE, SELECTED
+from tgrepd_engine.kernels.files.names import Names
+from tgrepd_engine.workspace.catalog import Catalog, keep
+from tgrepd_engine.workspace.marks import (
+    ENTERED,
+    FOR_FOLLOWING,
+    FOR_SEARCH,
+    FOR_SWEEP,
+    TO_FOLLOW,
+    TO_WALK,
+    Marker,
+)
+from tgrepd_engine.workspace.snapshot import Listed
+from tgrepd_engine.workspace.subtree import Subtree
 from tgrepd_engine.workspace.table import FileSet
+from tgrepd_engine.workspace.verdicts import IgnoreChoice, passes_through_cwd
 from tgrepd_platform.memory import Array
-from tgrepd_protocol.search import Scope
 
-QUICK_PATHS, QUICK_ENTRIES = 2000, 20_000
-# By their last two bits.
-VERDICTS = (NO_VERDICT, INCLUDE, EXCLUDED, IGNORE)
+_ONLY_SELECTED = bytes(mark == SELECTED for mark in range(256))
 
 
-@cache
-def _admits(hidden: bool, use_ignores: bool) -> bytes:
-    """Every outcome of `admitted`, for the kernel to look up."""
-    return bytes(
-        admitted(by_glob, by_ignore if use_ignores or by_ignore == EXCLUDED else NO_VERDICT, by_type, visible)
-        for by_glob in VERDICTS
-        for by_type in VERDICTS
-        for by_ignore in VERDICTS
-        for visible in (hidden, True)
-    )
+class CatalogFiles(FileSet):
+    """It holds a catalogue's columns and not the catalogue, which is thus freed as soon as it is replaced."""
+
+    times: Array
+
+    @classmethod
+    def at(
+        cls, catalog: Catalog, low: int, selected: bytes, count: int, prefix: bytes, cut: int
+    ) -> "CatalogFiles":
+        files = cls(catalog.table, low, selected, count, prefix, cut)
+        files.times = catalog.times
+        return files
+
+    def between(self, low: int, high: int) -> "CatalogFiles":
+        if (low, high) == (self.low, self.high):
+            return self
+        selected = self.selected[low - self.low : high - self.low]
+        files = CatalogFiles(self.table, low, selected, selected.count(SELECTED), self.prefix, self.cut)
+        files.times = self.times
+        return files
 
 
-class Unlisted(NamedTuple):
-    """A directory that is in scope although the catalogue does not list it, so it must be walked."""
-
-    path: bytes
-    shown: bytes
-    depth: int
+# A `Visit` is a directory that must be walked.
+Part = CatalogFiles | Listed | Visit
 
 
 class Selection:
-    """The files beneath one listed directory, which prints as `shown` and which globs see as `typed`."""
+    """The `files` beneath a directory, and what stands in for the entries that lead outside those."""
 
-    def __init__(self, catalog: Catalog, directory: bytes, shown: bytes, typed: bytes, job: Job) -> None:
-        self._catalog, self._shown, self._typed, self._job = catalog, shown, typed, job
-        position, self._high = catalog.extent(directory)
-        self._low = position + 1
-        self._cut = len(directory) + bool(directory)
-        self._extent = slice(self._low, self._high)
-        self._depth: int = catalog.depths.data[position]
+    def __init__(self, files: CatalogFiles, inserts: dict[int, list[Part]]) -> None:
+        self.files, self._inserts = files, sorted(inserts.items())
+        self.parts = self.between(files.low, files.high)
+        self.problems = ProblemLog()
+        # The links that were followed, and the stamps of what they led to.
+        self.links: tuple[Names, list[int]] | None = None
 
-    def parts(self, scope: Scope, filters: Filters, use_ignores: bool) -> list[FileSet | Unlisted]:
-        catalog, low = self._catalog, self._low
-        rules = _admits(scope.hidden, use_ignores), self._cases(filters)
-        depth = UNLIMITED if scope.max_depth is None else min(self._depth + scope.max_depth, UNLIMITED)
-        size = -1 if scope.max_filesize is None else min(scope.max_filesize, 1 << 62)
-        with Scratch.borrow() as scratch:
-            target = scratch.spare(self._high - low)
-            count = select_files(catalog.columns, low, self._high, *rules, depth, size, target)
-            marks = scratch.spared(target, self._high - low)
-        if scope.output_file:
-            device, inode = scope.output_file
-            for at in np.flatnonzero(catalog.inodes[self._extent].view(np.uint64) == inode).tolist():
-                if marks[at] == SELECTED and catalog.device_of(low + at) == device:
-                    marks, count = b"%b\0%b" % (marks[:at], marks[at + 1 :]), count - 1
-        parts: list[FileSet | Unlisted] = []
-        done = 0
-        while (at := marks.find(TO_WALK, done)) >= 0:
-            path, before = catalog.names[low + at], marks.count(SELECTED, done, at)
-            parts.append(FileSet(catalog.table, low + done, marks[done:at], before, self._shown, self._cut))
-            shown = self._shown + path[self._cut :] + b"/"
-            parts.append(Unlisted(path, shown, int(catalog.depths[low + at]) - self._depth))
-            done, count = at + 1, count - before
-        return [*parts, FileSet(catalog.table, low + done, marks[done:], count, self._shown, self._cut)]
+    def between(self, low: int, high: int) -> list[Part]:
+        parts: list[Part] = []
+        for position, inserted in self._inserts:
+            if low <= position < high and inserted:
+                parts += [self.files.between(low, position), *inserted]
+                low = position
+        parts.append(self.files.between(low, high))
+        return [part for part in parts if not isinstance(part, FileSet) or part.count]
 
-    def _cases(self, filters: Filters) -> bytes | None:
-        """For each entry, where in `_admits` its verdicts by glob and by type lead."""
-        if not (filters.globs or filters.types or filters.deny):
-            return None
-        by_glob = self._verdicts(filters.globs, filters.unmatched_by_glob, self._typed)
-        by_type = self._verdicts(filters.types, filters.unmatched_by_type, self._typed) * ~self._is_directory
-        if filters.deny:
-            by_glob[self._verdicts(filters.deny, NO_VERDICT, None) == IGNORE] = IGNORE
-        return bytes((by_glob & 3) << 5 | (by_type & 3) << 3)
+    def is_current(self) -> bool:
+        """A link can lead through places that the catalogue knows nothing of."""
+        return not self.links or (all(self.links[1]) and self.links[0].stamps() == self.links[1])
 
-    @cached_property
-    def _is_directory(self) -> Array:
-        return self._catalog.kinds[self._extent] >= UNLISTED
 
-    def _verdicts(self, rules: tuple[Rule, ...], unmatched: int, prefix: bytes | None) -> Array:
-        """Rules see paths as `prefix` and then the part beneath the directory, or else from the root."""
-        is_directory = self._is_directory
-        verdicts = ~is_directory * np.int8(unmatched)
-        for glob, verdict, directories_only in rules:
-            matching = self._matching(glob, prefix)
-            np.putmask(verdicts, matching & is_directory if directories_only else matching, verdict)
-        return verdicts
+class Selector:
+    def __init__(self, request: Request, catalog: Catalog) -> None:
+        self._request, self._base = request, catalog.names.base
+        self.choice = IgnoreChoice(request, catalog.sources)
+        self._links: list[bytes] = []
+        self._link_stamps: list[int] = []
+        self._warnings: list[tuple[bytes, str]] = []
 
-    def _matching(self, glob: Glob, prefix: bytes | None) -> Array:
-        names = self._catalog.names
-        matching = np.zeros(self._high - self._low, bool)
-        if glob.suffixes and max(map(len, glob.suffixes)) <= 8:
-            for suffix in glob.suffixes:
-                matching |= names.tails[self._extent] & np.uint64(256 ** len(suffix) - 1) == int.from_bytes(
-                    suffix
-                )
-            return matching
-        if len(matching) > QUICK_ENTRIES:
-            self._job.spend(costs.UNBOUNDED)
-        positions = names.holding(glob.needle.lstrip(b"\0"), self._low, self._high)
-        if len(positions) > QUICK_PATHS:
-            self._job.spend(costs.UNBOUNDED)
-        self._job.check()
-        paths = (
-            names.at(positions)
-            if prefix is None or glob.name_only
-            else names.at(positions, prefix, self._cut)
+    def selection(self, catalog: Catalog, start: Start) -> Selection:
+        """`start` is listed in the catalogue."""
+        scope = self._request.scope
+        key = self._key(start), scope.max_filesize
+        selection: Selection | None = catalog.selections.get(key)
+        if selection is None or not selection.is_current():
+            self._links, self._link_stamps, self._warnings = [], [], []
+            log = self.choice.descent.problems = ProblemLog()
+            selection = self._select(self._subtree(catalog, start))
+            log.warnings, self.choice.descent.problems = self._warnings, ProblemLog()
+            selection.problems = log
+            if self._links:
+                selection.links = Names.of(b"", self._links), self._link_stamps
+            keep(catalog.selections, key, selection)
+        return selection
+
+    def reach(self, catalog: Catalog, start: Start) -> Array:
+        """The positions of the entries on which the files beneath `start` depend."""
+        key = self._key(start), "reach"
+        if (positions := catalog.selections.get(key)) is not None:
+            return positions  # type: ignore[no-any-return]
+        directory = path = start.real[len(self._base) :]
+        on_the_way = {path, *(with_slash(path) + name for name in CONTROL_NAMES)}
+        while path:
+            path = parent_of(path)
+            on_the_way |= {path, *(with_slash(path) + name for name in CONTROL_NAMES)}
+        reached = np.zeros(len(catalog.names), bool)
+        reached[[position for position in map(catalog.find, on_the_way) if position is not None]] = True
+        if catalog.listed(directory) is not None:
+            subtree = self._subtree(catalog, start)
+            marks = Marker(subtree, self._request, self.choice).marks(FOR_SWEEP, None)[0]
+            reached[subtree.extent] |= np.frombuffer(marks, np.uint8) != 0
+            if self._request.scope.follow and TO_FOLLOW in marks:
+                reached[:] = True
+        return keep(catalog.selections, key, np.flatnonzero(reached))
+
+    def _key(self, start: Start) -> object:
+        request = self._request
+        scope, filters, cwd = request.scope, request.filters, request.cwd
+        spelling = start.shown, cwd if passes_through_cwd(start.shown, cwd) else as_typed(start.shown, cwd)
+        rules = self.choice.is_empty, self.choice.key(start.real[len(self._base) :], start.shown)
+        limits = scope.hidden, scope.max_depth, scope.follow, scope.one_file_system, scope.output_file
+        return (
+            start.real,
+            request.root.base,
+            spelling,
+            rules,
+            filters.globs,
+            filters.types,
+            filters.deny,
+            limits,
         )
-        literal, matches = glob.literal, glob.matches
-        found = [at for at, path in enumerate(paths) if literal in path and matches(path)]
-        matching[positions[found] - self._low] = True
-        return matching
+
+    def _subtree(self, catalog: Catalog, start: Start) -> Subtree:
+        descent = self.choice.descent
+        top = descent.top(start.real, start.shown)
+        return Subtree(catalog, start.real[len(self._base) :], descent, top, self._request.job)
+
+    def _select(self, subtree: Subtree) -> Selection:
+        scope = self._request.scope
+        marker = Marker(subtree, self._request, self.choice)
+        marks, count = marker.marks(FOR_FOLLOWING if scope.follow else FOR_SEARCH, scope.max_filesize)
+        if subtree.catalog.sources.with_bad_lines:
+            self._note_bad_lines(subtree, marker)
+        inserts: dict[int, list[Part]] = {}
+        for position in _marked(marks, TO_WALK, subtree.low):
+            inserts[position] = [subtree.descent.child(*subtree.way_to(position))]
+        links = [(*subtree.way_to(position), position) for position in _marked(marks, TO_FOLLOW, subtree.low)]
+        for visit, group in groupby(links, key=lambda link: link[0]):
+            inserts |= self._follow(subtree, visit, {name: position for _, _, name, position in group})
+        selected = marks.translate(_ONLY_SELECTED) if inserts or links else marks
+        spelling = subtree.top.shown, len(subtree.prefix)
+        return Selection(CatalogFiles.at(subtree.catalog, subtree.low, selected, count, *spelling), inserts)
+
+    def _follow(self, subtree: Subtree, visit: Visit, links: dict[bytes, int]) -> dict[int, list[Part]]:
+        """What the links of one directory lead to, by position. The walker judges them."""
+        catalog, paths = subtree.catalog, [visit.real + name for name in links]
+        self._links += paths
+        self._link_stamps += Names.of(b"", paths).stamps()
+        inserts: dict[int, list[Part]] = {}
+        for child in Walker(self._request, subtree.descent).children(visit, only=links):
+            shown = child if isinstance(child, bytes) else child.shown[:-1]
+            name = shown[len(visit.shown) :]
+            real = os.path.realpath(visit.real + name) if isinstance(child, bytes) else child.real[:-1]
+            path = (real + b"/").removeprefix(self._base)[:-1]
+            if isinstance(child, bytes):
+                position = catalog.find(path)
+                is_file = position is not None and catalog.kinds[position] == FILE
+                parts: list[Part] = [
+                    CatalogFiles.at(catalog, position or 0, b"\1", 1, shown, len(path))
+                    if is_file
+                    else Listed([shown])
+                ]
+            elif catalog.listed(path) is None:
+                parts = [child]
+            else:
+                parts = self._select(Subtree(catalog, path, subtree.descent, child, subtree.job)).parts
+            inserts[links[name]] = parts
+        return inserts
+
+    def _note_bad_lines(self, subtree: Subtree, marker: Marker) -> None:
+        """Those in the directories that a walk would have entered."""
+        catalog, deepest = subtree.catalog, self._request.scope.max_depth
+        marks, ignores = marker.marks(FOR_SWEEP, None)[0], subtree.descent.ignores
+        for real in catalog.sources.with_bad_lines:
+            if (
+                real.startswith(subtree.top.real)
+                and (at := catalog.listed(real[len(self._base) : -1])) is not None
+            ):
+                depth = subtree.top.depth + real.count(b"/", len(subtree.top.real))
+                is_entered = at == subtree.position or marks[at - subtree.low] == ENTERED
+                if is_entered and (deepest is None or depth < deepest):
+                    ignores.within(real, 0, CONTROL_NAMES, Rules())
+                    self._warnings += ignores.take_complaints()
+
+
+def _marked(marks: bytes, mark: int, low: int) -> Iterator[int]:
+    at = -1
+    while (at := marks.find(mark, at + 1)) >= 0:
+        yield low + at

@@ -1,78 +1,93 @@
-"""Finds what changed by looking at it, for when no watcher can be trusted."""
+"""Finds what has changed by comparing entries with the disk, for when no watcher can be trusted."""
 
-import os
 import stat
-from collections.abc import Collection
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from tgrepd_engine.files.ignore import CONTROL_NAMES
-from tgrepd_engine.kernels.files.layout import LISTED, UNLISTED
-from tgrepd_engine.kernels.files.names import STATUS, Names
+from tgrepd_engine.files.descent import list_directory
+from tgrepd_engine.files.paths import with_slash
+from tgrepd_engine.kernels.files.layout import FILE, LINK, LISTED, UNLISTED
 from tgrepd_engine.runtime import costs
 from tgrepd_engine.runtime.job import Job
 from tgrepd_engine.runtime.threads import SEARCHING, in_order
 from tgrepd_engine.workspace.catalog import Catalog, deserves_listing
 from tgrepd_platform.memory import Array
 
-STATS_PER_TASK = 4096
-QUICK_STATS = 500
+STATS_PER_TASK = 2048
+
+# The positions of some entries, and what `stat` says of them now.
+Differences = list[tuple[Array, Array]]
 
 
-def _stat_in_parallel(names: Names, low: int, high: int, job: Job) -> Array:
-    tasks = (
-        partial(names.stat, at, min(at + STATS_PER_TASK, high)) for at in range(low, high, STATS_PER_TASK)
-    )
-    statuses = np.empty(high - low, STATUS)
-    done = 0
-    for part in in_order(tasks, SEARCHING, job.share_of):
-        job.check()
-        statuses[done : done + len(part)] = part
-        done += len(part)
-    return statuses
+class Changes(NamedTuple):
+    """`paths` must be refreshed. Those that are `renamed` or `rewritten` would have sent an event."""
+
+    paths: set[bytes]
+    renamed: set[bytes]
+    rewritten: set[bytes]
+    # To be stored once `paths` are refreshed.
+    directory_stamps: dict[bytes, int]
 
 
-def find_changes(catalog: Catalog, paths: Collection[bytes], job: Job) -> tuple[set[bytes], dict[bytes, int]]:
-    """What must be refreshed for a search of `paths` to be current, and new stamps for directories."""
-    changed: set[bytes] = set()
-    directory_stamps = {}
-    extents = _extents(catalog, paths)
-    if sum(high - low for low, high in extents) > QUICK_STATS:
-        job.spend(costs.UNBOUNDED)
-    for low, high in extents:
-        statuses = _stat_in_parallel(catalog.names, low, high, job)
+def compare(catalog: Catalog, positions: Array, ticket: int, job: Job) -> Differences:
+    """Stat the entries on every core. Those that are as the catalogue has them are marked with the ticket."""
+    job.spend(costs.STAT * len(positions))
+
+    def compare_some(some: Array) -> tuple[Array, Array]:
+        statuses = catalog.names.stat_at(some)
         stamps = statuses["stamp"]
-        for at in np.flatnonzero((stamps != catalog.stamps[low:high]) | (stamps == 0)).tolist():
-            position, status = low + at, statuses[at]
+        differs = (stamps != catalog.stamps[some]) | (stamps == 0)
+        catalog.checks[some[~differs]] = ticket
+        return some[differs], statuses[differs]
+
+    firsts = range(0, len(positions), STATS_PER_TASK)
+    tasks = (partial(compare_some, positions[at : at + STATS_PER_TASK]) for at in firsts)
+    differences = []
+    for some, statuses in in_order(tasks, SEARCHING, job.share_of):
+        job.check()
+        if len(some):
+            differences.append((some, statuses))
+    return differences
+
+
+def changes_behind(catalog: Catalog, differences: Differences, job: Job) -> Changes:
+    changes = Changes(set(), set(), set(), {})
+    for positions, statuses in differences:
+        job.check()
+        for position, status in zip(positions.tolist(), statuses, strict=True):
             path, kind = catalog.names[position], catalog.kinds[position]
             same_directory = stat.S_ISDIR(int(status["mode"])) and status["inode"] == catalog.inodes[position]
-            if kind == LISTED and same_directory:
-                job.spend(costs.UNBOUNDED)
-                changed |= _added_or_removed(catalog, position)
-                directory_stamps[path] = int(status["stamp"])
-            elif kind != UNLISTED or not same_directory or deserves_listing(path, catalog.verdicts[position]):
-                changed.add(path)
-    return changed, directory_stamps
+            if same_directory and kind == UNLISTED and not deserves_listing(path, catalog.verdicts[position]):
+                changes.directory_stamps[path] = int(status["stamp"])
+            elif (
+                same_directory and kind == LISTED and (names := _renamed(catalog, position, job)) is not None
+            ):
+                changes.renamed.update(names)
+                changes.directory_stamps[path] = int(status["stamp"])
+            else:
+                changes.paths.add(path)
+                before = catalog.times[position], catalog.sizes[position]
+                if kind == FILE and (status["modified"], status["size"]) != before:
+                    changes.rewritten.add(path)
+    changes.paths.update(changes.renamed)
+    return changes
 
 
-def _extents(catalog: Catalog, paths: Collection[bytes]) -> set[tuple[int, int]]:
-    """Each path's entries, and above it each directory and its ignore files."""
-    above = set()
-    for path in paths:
-        while path:
-            path = path.rpartition(b"/")[0]
-            above |= {path, *(os.path.join(path, name) for name in CONTROL_NAMES)}
-    positions = (position for position in map(catalog.find, above) if position is not None)
-    return {(position, position + 1) for position in positions} | set(map(catalog.extent, paths))
-
-
-def _added_or_removed(catalog: Catalog, position: int) -> set[bytes]:
+def _renamed(catalog: Catalog, position: int, job: Job) -> set[bytes] | None:
+    """The entries that a directory has gained, lost or changed in kind, or None if it cannot be listed."""
     directory = catalog.names[position]
     high = catalog.extent(directory)[1]
     children = np.flatnonzero(catalog.depths[position:high] == catalog.depths[position] + 1) + position
+    job.spend(costs.CHANGED_PATH + costs.STAT * len(children))
+    prefix = with_slash(directory)
     try:
-        present = {os.path.join(directory, name) for name in os.listdir(catalog.names.base + directory)}
+        entries, listing = list_directory(catalog.names.base + prefix, guarded=True)
     except OSError:
-        return {directory}
-    return present.symmetric_difference(catalog.names.at(children))
+        return None
+    names = catalog.names.at(children, cut=len(prefix))
+    kinds = catalog.kinds[children]
+    before = set(zip(names, (kinds >= UNLISTED).tolist(), (kinds == LINK).tolist(), strict=True))
+    now = zip(listing.names, listing.is_directory, (entry.is_symlink() for entry in entries), strict=True)
+    return {prefix + entry[0] for entry in before.symmetric_difference(now)}

@@ -14,6 +14,7 @@ from support.keepers import is_caught_up, scan, write
 from tgrepd_engine.runtime.job import Job
 from tgrepd_engine.workspace import keeper
 from tgrepd_engine.workspace.catalog import Catalog
+from tgrepd_engine.workspace.live import LiveCatalog
 from tgrepd_engine.workspace.workspace import Workspace
 
 OLD = "src/old.txt:needle old"
@@ -37,9 +38,9 @@ def segments(kept):
     return {path.name for path in kept.state.glob("index/*.segment")}
 
 
-def test_modes_that_promise_say_so(root, keep, mode):
+def test_only_events_mode_admits_that_it_may_lag(root, keep, mode):
     kept = keep(root, mode)
-    assert not kept.result().may_lag
+    assert kept.result().may_lag == (mode == "events")
     wait_until(lambda: kept.status()["watcher_active"], "the watcher", 20)
     assert kept.status()["watch_mode"] in {"auto": ("inotify", "sweep")}.get(mode, [mode])
 
@@ -174,7 +175,7 @@ def test_max_cpu_makes_the_indexer_rest(root, keep, monkeypatch):
         return catch_up(*arguments)
 
     monkeypatch.setattr(Workspace, "catch_up", costly)
-    monkeypatch.setattr(os, "cpu_count", lambda: 1)
+    monkeypatch.setattr(keeper, "usable_cores", lambda: 1)
     keep(root, max_cpu=10, wait=False)
     wait_until(lambda: len(began) > 1, "a second round")
     assert began[1] - began[0] >= 0.49
@@ -199,7 +200,7 @@ def test_after_a_failure_searches_scan_until_a_new_index_is_built(root, keep, mo
 
 def test_a_failed_watcher_gives_way_to_sweeps(root, keep, monkeypatch, linux):
     kept = keep(root)
-    monkeypatch.setattr(Workspace, "refresh", lambda *_: 1 / 0)
+    monkeypatch.setattr(LiveCatalog, "pull", lambda *_: 1 / 0)
     write(root, {"new.txt": "needle new\n"})
     wait_until(lambda: kept.status()["watch_mode"] == "sweep", "the failure")
     assert kept.search() == NEW

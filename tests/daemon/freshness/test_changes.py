@@ -201,4 +201,4 @@ def test_a_lost_root_is_refused(root, keep, fate):
     with pytest.raises(RootGone):
         kept.search()
     kept.stop()
-    assert not kept.state.exists()
+    assert root.exists() == (fate != "deleted")

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from support.daemons import PATIENCE, wait_until
-from support.keepers import ask, is_caught_up, private_memory, scan, write
+from support.keepers import ask, is_caught_up, private_memory, scan, state_of, write
 from tgrepd_engine.workspace.workspace import Workspace
 
 OLD = "src/old.txt:needle old"
@@ -45,7 +45,7 @@ DAMAGE = {
 
 def test_an_unchanged_tree_reuses_its_index(root, keep):
     keep(root).stop()
-    saved = {path: path.stat().st_ino for path in (root / ".tgrepd").glob("index/*.segment")}
+    saved = {path: path.stat().st_ino for path in state_of(root).glob("index/*.segment")}
     kept = keep(root)
     assert (kept.search(), kept.result().source) == ([OLD], "index")
     kept.stop()
@@ -69,7 +69,7 @@ def test_changes_while_no_daemon_ran(root, keep, mode):
 @pytest.mark.parametrize("damage", DAMAGE)
 def test_a_damaged_index(root, keep, damage):
     keep(root).stop()
-    saved = list((root / ".tgrepd").glob("index/*.segment"))
+    saved = list(state_of(root).glob("index/*.segment"))
     assert saved
     for path in saved:
         DAMAGE[damage](path)
@@ -122,7 +122,7 @@ def test_a_stop_in_mid_build_ends_the_threads_and_keeps_what_was_built(root, kee
         assert went_round.wait(PATIENCE)
         assert kept.keeper.building
         kept.stop()
-    assert not {"keeper", "inotify"} & {thread.name for thread in set(threading.enumerate()) - before}
+    assert not {"indexing", "watching"} & {thread.name for thread in set(threading.enumerate()) - before}
     assert list(kept.state.glob("index/*.segment"))
     assert keep(root).search() == [OLD]
 

@@ -29,11 +29,11 @@ def file_to_link(root):
 @pytest.mark.parametrize("change", [new_rule, file_to_directory, file_to_link])
 def test_a_change_between_listing_and_indexing(root, change):
     write(root, {".ignore": "nothing\n"})
-    workspace = Workspace(os.fsencode(root), None, IndexSettings(), lambda *_: None)
+    workspace = Workspace(os.fsencode(root), None, IndexSettings())
     workspace.open(Job())
     change(root)
     while (pause := workspace.catch_up(Job())) is not None:
         time.sleep(pause)
-    workspace.sweep([b""], Job())
+    workspace.live.reconcile(Job())
     result = pages.search(SearchParams(pattern="needle"), workspace.view(Job()), Job())
     assert (lines(result), result.errors) == (scan(root), [])

@@ -14,8 +14,8 @@ import pytest
 from support.daemons import wait_until
 from support.keepers import ask, write
 from tgrepd_engine.runtime.job import Job, NotQuick
-from tgrepd_engine.workspace.watch.mounts import mounts_within
-from tgrepd_engine.workspace.workspace import Workspace
+from tgrepd_engine.workspace import live
+from tgrepd_platform.watching.mounts import mounts_within
 from tgrepd_protocol.errors import TimedOut
 
 pytestmark = pytest.mark.usefixtures("linux")
@@ -57,14 +57,14 @@ def test_watches_leave_with_their_directories_and_links(root, keep):
 def test_an_event_that_another_thread_holds_is_not_missed(root, keep, monkeypatch):
     kept = keep(root)
     taken, release = threading.Event(), threading.Event()
-    refresh = Workspace.refresh
+    refresh = live.refreshed
 
     def stalled(*arguments):
         taken.set()
         release.wait()
-        refresh(*arguments)
+        return refresh(*arguments)
 
-    monkeypatch.setattr(Workspace, "refresh", stalled)
+    monkeypatch.setattr(live, "refreshed", stalled)
     (root / "src/old.txt").unlink()  # A single event, so the queue is empty once it is taken.
     with ThreadPoolExecutor() as pool:
         try:
@@ -150,7 +150,9 @@ def test_the_mount_table():
 def test_an_idle_keeper_never_wakes(root, keep):
     before = set(threading.enumerate())
     kept = keep(root)
-    ours = [thread for thread in set(threading.enumerate()) - before if thread.name in ("keeper", "inotify")]
+    ours = [
+        thread for thread in set(threading.enumerate()) - before if thread.name in ("indexing", "watching")
+    ]
     assert len(ours) == 2
 
     def switches():

@@ -5,6 +5,7 @@ from tgrepd_engine.index.index import Index
 from tgrepd_engine.kernels.loader import compile_kernels
 from tgrepd_engine.pattern.arms import arms_of
 from tgrepd_engine.pattern.engines.matcher import compile_pattern
+from tgrepd_engine.runtime.job import Job
 from tgrepd_engine.search.query import Query
 from tgrepd_protocol.search import SearchParams
 
@@ -16,7 +17,8 @@ def arms(pattern, **options):
 
 def plan_of(pattern, index=None, **options):
     compile_kernels()
-    return str(Query(arms(pattern, **options), (index or Index()).row_weights))
+    params = SearchParams(pattern=pattern, **options)
+    return str(Query(compile_pattern(params), params, (index or Index()).row_weights, Job(quick=True)))
 
 
 @pytest.mark.parametrize(
@@ -48,7 +50,7 @@ def test_plan(pattern, plan):
 
 def test_the_rarest_grams_come_first(tmp_path):
     tree = Indexed(tmp_path, {f"f{size}": "abcde"[:size] + "\n" * 4 for size in (3, 4, 5)}).settle()
-    index = tree.workspace._catalog.index
+    index = tree.workspace.live.whole().index
     assert plan_of("abcde", index) == "'bcde' 'cde' 'abcd' 'bcd' 'abc'"
 
 

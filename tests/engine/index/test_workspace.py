@@ -9,6 +9,7 @@ from tgrepd_engine.index import arranger
 from tgrepd_engine.index.arranger import MOST_SMALL_SEGMENTS, TINY_BLOCKS
 from tgrepd_engine.runtime.job import Job
 from tgrepd_engine.workspace import indexer
+from tgrepd_engine.workspace.live import directories_of
 
 FILES = {
     "a.txt": "needle a\n",
@@ -35,20 +36,20 @@ def test_changes_are_in_the_next_answer(tmp_path, told_by):
     if told_by == "refresh":
         tree.workspace.refresh(changed, Job())
     elif told_by == "sweep":
-        tree.workspace.sweep([b""], Job())
+        tree.workspace.live.reconcile(Job())
     else:
         tree = Indexed(tmp_path)
     expected = [("new/dir/d.txt", 1), ("sub/z.txt", 1)]
     assert places(tree.search("needle")) == expected
     result = tree.settle().search("needle")
     assert (places(result), result.source) == (expected, "index")
-    assert tree.workspace.directories() == [b"", b"new", b"new/dir", b"sub", b"sub/deep"]
+    assert directories_of(tree.workspace.live.whole()) == [b"", b"new", b"new/dir", b"sub", b"sub/deep"]
 
 
 def test_a_sweep_of_a_subdirectory_sees_rules_above_it(tmp_path):
     tree = Indexed(tmp_path, FILES).settle()
     tree.write(".gitignore", "*.log\n")
-    tree.workspace.sweep([b"sub"], Job())
+    tree.workspace.watcher.give_up("for the test")
     assert places(tree.search("needle", paths=("sub",))) == [("sub/b.txt", 1)]
 
 
@@ -68,7 +69,6 @@ def test_a_write_through_one_hard_link_shows_in_the_other(tmp_path):
     tree.workspace.refresh([b"link.txt"], Job())
     tree.settle().edit("link.txt", "fresh\n")
     assert places(tree.search("fresh")) == [("a.txt", 1), ("link.txt", 1)]
-    assert (b"a.txt", False) in tree.watched
 
 
 def test_a_saved_index_answers_at_once(tmp_path):
@@ -116,7 +116,7 @@ def test_an_edit_made_while_its_file_is_being_indexed_wins(tmp_path):
     tree = Indexed(tmp_path, {"a": "old\n"})
     time.sleep(0.05)
     workspace = tree.workspace
-    commits = [task() for task in workspace._upkeep._indexer.tasks(workspace._current(), Job())]
+    commits = [task() for task in workspace._upkeep._indexer.tasks(workspace.live.whole(), Job())]
     tree.edit("a", "new\n")
     workspace._update(commits[0])
     assert (tree.search("old").total, tree.search("new").total) == (0, 1)

@@ -6,7 +6,27 @@ from tgrepd_engine.kernels.files.layout import Columns, Names
 
 @entry
 def stat_files(
-    names: Names, first: int, count: int, follow: bool, now: int, path: Address, statuses: Address, /
+    names: Names,
+    positions: Address,
+    first: int,
+    count: int,
+    follow: bool,
+    now: int,
+    path: Address,
+    statuses: Address,
+    /,
+) -> int: ...
+@entry
+def gather_names(
+    names: Names,
+    positions: Address,
+    count: int,
+    prefix: bytes,
+    prefix_length: int,
+    cut: int,
+    target: Address,
+    room: int,
+    /,
 ) -> int: ...
 @entry
 def bisect_names(names: Names, count: int, key: bytes, key_length: int, /) -> int: ...
@@ -16,20 +36,10 @@ def select_files(
     low: int,
     high: int,
     admits: bytes,
+    marks: bytes,
     cases: bytes | None,
     depth: int,
     size: int,
-    target: Address,
-    /,
-) -> int: ...
-@entry
-def list_unserved(
-    documents: Address,
-    document_flags: Address,
-    flags: int,
-    low: int,
-    high: int,
-    selected: bytes,
     target: Address,
     /,
 ) -> int: ...

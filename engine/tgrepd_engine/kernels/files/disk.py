@@ -1,10 +1,11 @@
 """Kernels that open, stat and read files. A `path` has LONGEST_PATH bytes, then room for a `stat`."""
 
+import errno
 import os
 import stat
-import sys
 
 from tgrepd_engine.kernels.files.layout import LONGEST_PATH
+from tgrepd_engine.kernels.files.opening import SLASH, open_path
 from tgrepd_engine.kernels.files.records import names_at, status_at
 from tgrepd_engine.kernels.machine import (
     Record,
@@ -16,51 +17,65 @@ from tgrepd_engine.kernels.machine import (
     fstatat,
     ints_at,
     kernel,
+    memcmp,
     memmove,
     pread,
     shorts_at,
     statx,
     words_at,
 )
+from tgrepd_platform.file_constants import (
+    AT_EMPTY_PATH,
+    AT_FDCWD,
+    AT_SYMLINK_NOFOLLOW,
+    HAS_LINUX_CALLS,
+    PASS_THROUGH,
+    STATX_BASIC_STATS,
+)
 
 OPEN_FLAGS = os.O_RDONLY | os.O_NONBLOCK | os.O_CLOEXEC
 FILE_KIND, REGULAR = 0o170000, stat.S_IFREG
+TOO_LONG, NOT_REGULAR = -errno.ENAMETOOLONG, -errno.EINVAL
 SECOND = 10**9
 # Two writes this close can share a timestamp: the kernel's clock ticks, and some disks keep whole seconds.
 FINE_GRAIN, COARSE_GRAIN = 20 * 10**6, 2 * SECOND + 20 * 10**6
 MIX = 0x2545F4914F6CDD1D
+# Opening a directory repays itself if so many more of the names to examine lie in it.
+NAMES_WORTH_OPENING = 3
 
-if sys.platform == "linux":
-    AT_FDCWD, AT_SYMLINK_NOFOLLOW, AT_EMPTY_PATH, BASIC_STATS = -100, 0x100, 0x1000, 0x7FF
+if HAS_LINUX_CALLS:
 
     @kernel
-    def _stat(descriptor: int, path: int, follow: bool) -> tuple[int, int, int, int, int, int]:
-        """Mode (0 on failure), links, inode, size, mtime and ctime. `statx` has one layout on all CPUs."""
-        answer = path + LONGEST_PATH
-        flags = 0 if follow else AT_SYMLINK_NOFOLLOW
-        if descriptor >= 0:
-            bytes_at(path)[0] = 0
-        if statx(
-            descriptor if descriptor >= 0 else AT_FDCWD, path, flags | AT_EMPTY_PATH, BASIC_STATS, answer
-        ):
+    def _examine(descriptor: int, name: int, flags: int, answer: int) -> tuple[int, int, int, int, int, int]:
+        """Mode (0 on failure), links, inode, size, mtime and ctime of a name in a directory.
+
+        The empty name is the descriptor itself. `statx` has one layout on all CPUs.
+        """
+        if statx(descriptor, name, flags | AT_EMPTY_PATH, STATX_BASIC_STATS, answer):
             return 0, 0, 0, 0, 0, 0
         ints, words = ints_at(answer), words_at(answer)
         modified, changed = words[14] * SECOND + ints[30], words[12] * SECOND + ints[26]
         return shorts_at(answer)[14] & 0xFFFF, ints[4] + 0, words[4], words[5], modified, changed
 
 else:
-    AT_FDCWD, AT_SYMLINK_NOFOLLOW = -2, 0x20
 
     @kernel
-    def _stat(descriptor: int, path: int, follow: bool) -> tuple[int, int, int, int, int, int]:
+    def _examine(descriptor: int, name: int, flags: int, answer: int) -> tuple[int, int, int, int, int, int]:
         """The same from macOS's `struct stat`."""
-        answer = path + LONGEST_PATH
-        flags = 0 if follow else AT_SYMLINK_NOFOLLOW
-        if fstat(descriptor, answer) if descriptor >= 0 else fstatat(AT_FDCWD, path, answer, flags):
+        if fstatat(descriptor, name, answer, flags) if bytes_at(name)[0] else fstat(descriptor, answer):
             return 0, 0, 0, 0, 0, 0
         shorts, words = shorts_at(answer), words_at(answer)
         modified, changed = words[6] * SECOND + words[7], words[8] * SECOND + words[9]
         return shorts[2] & 0xFFFF, shorts[3] & 0xFFFF, words[1], words[12], modified, changed
+
+
+@kernel
+def _stat(descriptor: int, path: int, follow: bool) -> tuple[int, int, int, int, int, int]:
+    """Examine an open file, or `path` if the descriptor is negative."""
+    if descriptor >= 0:
+        bytes_at(path)[0] = 0
+    flags = 0 if follow else AT_SYMLINK_NOFOLLOW
+    return _examine(descriptor if descriptor >= 0 else AT_FDCWD, path, flags, path + LONGEST_PATH)
 
 
 @kernel
@@ -90,7 +105,7 @@ def _stamp(inode: int, size: int, modified: int, changed: int, now: int) -> int:
 def _spell(names: Record, position: int, path: int) -> bool:
     starts = words_at(names.starts)
     length = starts[position + 1] - starts[position]
-    base_length = 0 if bytes_at(names.text)[starts[position]] == 47 else names.base_length
+    base_length = 0 if bytes_at(names.text)[starts[position]] == SLASH else names.base_length
     if base_length + length > LONGEST_PATH:
         return False
     memmove(path, names.base, base_length)
@@ -109,14 +124,16 @@ def name_hash(names: Record, position: int) -> int:
 
 @kernel
 def open_file(names: Record, position: int, path: int, now: int) -> tuple[int, int, int]:
-    """A regular file's descriptor (or -1), stamp and size."""
-    descriptor = c_open(path, OPEN_FLAGS) + 0 if _spell(names, position, path) else -1
+    """A regular file's descriptor (or minus an `errno`), stamp and size."""
+    if not _spell(names, position, path):
+        return TOO_LONG, 0, 0
+    descriptor = open_path(path, OPEN_FLAGS, names.follow_links != 0)
     if descriptor < 0:
-        return -1, 0, 0
+        return descriptor, 0, 0
     mode, _, inode, size, modified, changed = _stat(descriptor, path, True)
     if mode & FILE_KIND != REGULAR:
         c_close(descriptor)
-        return -1, 0, 0
+        return NOT_REGULAR, 0, 0
     return descriptor, _stamp(inode, size, modified, changed, now), size
 
 
@@ -132,20 +149,84 @@ def read_fully(descriptor: int, target: int, length: int, offset: int) -> int:
     return done
 
 
+@kernel
+def _position(positions: int, index: int) -> int:
+    position: int = words_at(positions)[index] if positions else index
+    return position
+
+
+@kernel
+def _starts_like(names: Record, position: int, prefix: int, length: int) -> bool:
+    """Whether a name goes on after `length` bytes that are those at `prefix`."""
+    starts = words_at(names.starts)
+    longer = starts[position + 1] - starts[position] - 1 > length
+    return bool(longer and memcmp(names.text + starts[position], prefix, length) == 0)
+
+
+@kernel
+def _directory_length(name: int, length: int) -> int:
+    """With its final slash."""
+    while length and bytes_at(name)[length - 1] != SLASH:
+        length -= 1
+    return length
+
+
+@kernel
+def _open_directory(names: Record, position: int, last_name_length: int, path: int) -> int:
+    """The directory that holds a name, or -1."""
+    if not _spell(names, position, path):
+        return -1
+    end = 0
+    while bytes_at(path)[end]:
+        end += 1
+    bytes_at(path)[end - last_name_length] = 0
+    descriptor: int = c_open(path, PASS_THROUGH) + 0
+    return descriptor
+
+
 @entry_point
 def stat_files(
-    names_address: int, first: int, count: int, follow: int, now: int, path: int, statuses: int
+    names_address: int,
+    positions: int,
+    first: int,
+    count: int,
+    follow: int,
+    now: int,
+    path: int,
+    statuses: int,
 ) -> int:
-    """Fill `count` statuses for the names from `first` on. A missing file has mode 0 and stamp -2."""
+    """Fill `count` statuses for the names from `first` on. A missing file has mode 0 and stamp -2.
+
+    With `positions`, in 64 bits each, it is those from `first` on that say which names.
+    Neighbours are examined through their directory's descriptor, which spares the system the way down.
+    """
     names = names_at(names_address, 0)
-    for index in range(count):
-        status = status_at(statuses, index)
-        status.mode, status.links, status.inode, status.size, status.stamp = 0, 0, 0, 0, -2
-        status.name_hash = name_hash(names, first + index)
-        if _spell(names, first + index, path):
-            status.mode, status.links, status.inode, status.size, modified, changed = _stat(
-                -1, path, follow != 0
-            )
-            if status.mode:
-                status.stamp = _stamp(status.inode, status.size, modified, changed, now)
+    starts, flags = words_at(names.starts), 0 if follow else AT_SYMLINK_NOFOLLOW
+    directory, held, held_length = -1, 0, 0
+    for index in range(first, first + count):
+        position = _position(positions, index)
+        name, length = names.text + starts[position], starts[position + 1] - starts[position] - 1
+        beneath = directory >= 0 and _starts_like(names, position, held, held_length)
+        cut = _directory_length(name, length)
+        ahead = index + NAMES_WORTH_OPENING
+        if (
+            not (beneath and cut == held_length)
+            and cut < length
+            and ahead < first + count
+            and _starts_like(names, _position(positions, ahead), name, cut)
+        ):
+            if directory >= 0:
+                c_close(directory)
+            directory, held, held_length = _open_directory(names, position, length - cut, path), name, cut
+            beneath = directory >= 0
+        answer = (0, 0, 0, 0, 0, 0)
+        if beneath:
+            answer = _examine(directory, name + held_length, flags, path + LONGEST_PATH)
+        elif _spell(names, position, path):
+            answer = _stat(-1, path, follow != 0)
+        status = status_at(statuses, index - first)
+        status.mode, status.links, status.inode, status.size, status.modified, changed = answer
+        status.stamp = _stamp(status.inode, status.size, status.modified, changed, now) if status.mode else -2
+    if directory >= 0:
+        c_close(directory)
     return count

@@ -8,8 +8,8 @@ LONGEST_PATH = 8192
 
 # An entry's kind. Only a LISTED directory has its contents in the catalogue.
 FILE, LINK, SPECIAL, UNLISTED, LISTED = range(5)
-# What a selection makes of an entry: a file in scope, or an UNLISTED directory in scope.
-SELECTED, TO_WALK = 1, 2
+# The mark of a file that is in scope. Only these are counted.
+SELECTED = 1
 
 
 @record
@@ -21,17 +21,21 @@ class Status(Structure):
     inode: int = 0
     links: int = 0
     mode: int = 0
-    name_hash: int = 0
+    modified: int = 0
 
 
 @record
 class Names(Structure):
-    """Paths, each ended by a NUL, that start at the offsets in `starts` and are opened beneath `base`."""
+    """Paths, each ended by a NUL, that start at the offsets in `starts` and are opened beneath `base`.
+
+    Unless `follow_links`, a path that holds a link or `..` is not opened.
+    """
 
     base: Address = 0
     base_length: int = 0
     text: Address = 0
     starts: Address = 0
+    follow_links: int = 0
 
 
 @record

@@ -4,11 +4,12 @@ import re
 import time
 from array import array
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from tgrepd_engine.kernels.files import layout
-from tgrepd_engine.kernels.files.calls import stat_files
+from tgrepd_engine.kernels.files.calls import gather_names, stat_files
 from tgrepd_engine.kernels.scratch import Scratch
 from tgrepd_platform.memory import Array, address
 
@@ -18,18 +19,21 @@ STATUS = np.dtype(layout.Status)
 class Names:
     """Paths beneath `base`, each ended by a NUL in `text`. `starts` ends with the length of `text`."""
 
-    def __init__(self, base: bytes, text: bytes, starts: Array) -> None:
+    def __init__(self, base: bytes, text: bytes, starts: Array, follow_links: bool = False) -> None:
         self.base, self.text, self.starts = base, text, starts
         self._offsets = starts.data
-        self.record = layout.Names(address(base), len(base), address(text), address(starts))
+        self.record = layout.Names(address(base), len(base), address(text), address(starts), follow_links)
+        # Whatever has been worked out from these very names.
+        self.derived: dict[object, Any] = {}
 
     @classmethod
-    def of(cls, base: bytes, paths: list[bytes]) -> "Names":
-        return cls.packed(base, b"\0".join([*paths, b""]))
+    def of(cls, base: bytes, paths: list[bytes], follow_links: bool = False) -> "Names":
+        return cls.packed(base, b"\0".join([*paths, b""]), follow_links)
 
     @classmethod
-    def packed(cls, base: bytes, text: bytes) -> "Names":
-        return cls(base, text, np.append(0, np.flatnonzero(np.frombuffer(text, np.uint8) == 0) + 1))
+    def packed(cls, base: bytes, text: bytes, follow_links: bool = False) -> "Names":
+        starts = np.append(0, np.flatnonzero(np.frombuffer(text, np.uint8) == 0) + 1)
+        return cls(base, text, starts, follow_links)
 
     def __len__(self) -> int:
         return len(self.starts) - 1
@@ -38,16 +42,27 @@ class Names:
         return self.text[self._offsets[position] : self._offsets[position + 1] - 1]
 
     def some(self, positions: Array) -> "Names":
-        return Names.of(self.base, self.at(positions))
+        return Names.packed(self.base, self.text_at(positions))
 
     def between(self, low: int, high: int) -> list[bytes]:
         return self.text[self._offsets[low] : self._offsets[high]].split(b"\0")[:-1]
 
+    def span(self, low: int, high: int) -> memoryview:
+        return memoryview(self.text)[self._offsets[low] : self._offsets[high]]
+
     def at(self, positions: Array, prefix: bytes = b"", cut: int = 0) -> list[bytes]:
         """Several paths, each with its first `cut` bytes replaced by `prefix`."""
-        text = self.text
-        starts, ends = (self.starts[positions] + cut).tolist(), (self.starts[positions + 1] - 1).tolist()
-        return [prefix + text[start:end] for start, end in zip(starts, ends, strict=True)]
+        return self.text_at(positions, prefix, cut).split(b"\0")[:-1]
+
+    def text_at(self, positions: Array, prefix: bytes = b"", cut: int = 0) -> bytes:
+        """The same, each ended by a NUL."""
+        positions = np.ascontiguousarray(positions, np.int64)
+        lengths = self.starts[positions + 1] - self.starts[positions]
+        text = np.empty(int(lengths.sum()) + (len(prefix) - cut) * len(positions), np.uint8)
+        which = self.record, address(positions), len(positions)
+        if gather_names(*which, prefix, len(prefix), cut, address(text), len(text)) < 0:
+            raise ValueError("a path is shorter than the part to cut from it")
+        return text.tobytes()
 
     def depths_and_initials(self) -> tuple[Array, Array]:
         """How many names each path has, and the first byte of its last."""
@@ -66,8 +81,14 @@ class Names:
         tails[:8] >>= np.maximum(64 - 8 * ends[:8], 0).astype(np.uint64)
         return tails
 
+    def ending_in(self, suffix: bytes, low: int, high: int) -> Array:
+        """A mask of the paths that end in the last eight bytes of `suffix`."""
+        tail = suffix[-8:]
+        mask: Array = self.tails[low:high] & np.uint64(256 ** len(tail) - 1) == int.from_bytes(tail)
+        return mask
+
     def holding(self, needle: bytes, low: int, high: int) -> Array:
-        """The positions of the paths that hold `needle`, which may end in a NUL."""
+        """The positions of the paths that hold `needle`."""
         if not needle:
             return np.arange(low, high)
         places = re.compile(re.escape(needle)).finditer(self.text, self._offsets[low], self._offsets[high])
@@ -76,16 +97,24 @@ class Names:
     def stat(self, low: int, high: int, *, follow: bool = False, now: int | None = None) -> Array:
         """`now` is when the caller began to look at these files, if that was earlier."""
         statuses = np.empty(high - low, STATUS)
-        self._stat_into(address(statuses), low, high, follow, now)
+        self._stat_into(address(statuses), 0, low, high, follow, now)
+        return statuses
+
+    def stat_at(self, positions: Array) -> Array:
+        """`positions` is contiguous, in 64 bits each."""
+        statuses = np.empty(len(positions), STATUS)
+        self._stat_into(address(statuses), address(positions), 0, len(positions), False, None)
         return statuses
 
     def stamps(self) -> list[int]:
         """With links followed. Every request pays for this, so it does without NumPy."""
         statuses = array("q", bytes(STATUS.itemsize * len(self)))
-        self._stat_into(statuses.buffer_info()[0], 0, len(self), True, None)
+        self._stat_into(statuses.buffer_info()[0], 0, 0, len(self), True, None)
         return statuses[:: STATUS.itemsize // 8].tolist()
 
-    def _stat_into(self, statuses: int, low: int, high: int, follow: bool, now: int | None) -> None:
+    def _stat_into(
+        self, statuses: int, positions: int, low: int, high: int, follow: bool, now: int | None
+    ) -> None:
         with Scratch.borrow() as scratch:
             path = scratch.record.path
-            stat_files(self.record, low, high - low, follow, now or time.time_ns(), path, statuses)
+            stat_files(self.record, positions, low, high - low, follow, now or time.time_ns(), path, statuses)

@@ -1,15 +1,15 @@
 """Kernels over the catalogue's columns: finding a path, and choosing files."""
 
-from tgrepd_engine.kernels.files.layout import FILE, LISTED, SELECTED, TO_WALK, UNLISTED
+from tgrepd_engine.kernels.files.layout import FILE, LISTED, SELECTED
 from tgrepd_engine.kernels.files.records import columns_at, names_at
-from tgrepd_engine.kernels.machine import bytes_at, entry_point, ints_at, shorts_at, words_at
+from tgrepd_engine.kernels.machine import bytes_at, entry_point, memmove, shorts_at, words_at
 
 SLASH = ord("/")
 
 
 @entry_point
 def bisect_names(names_address: int, count: int, key_address: int, key_length: int) -> int:
-    """How many names come before a key, which is in `source.path_order`."""
+    """How many names come before a key, which is in `paths.path_order`."""
     names, key = names_at(names_address, 0), bytes_at(key_address)
     starts = words_at(names.starts)
     low, high = 0, count
@@ -27,13 +27,48 @@ def bisect_names(names_address: int, count: int, key_address: int, key_length: i
 
 
 @entry_point
-def select_files(
-    columns_address: int, low: int, high: int, admits: int, cases: int, depth: int, size: int, target: int
+def gather_names(
+    names_address: int,
+    positions: int,
+    count: int,
+    prefix: int,
+    prefix_length: int,
+    cut: int,
+    target: int,
+    room: int,
 ) -> int:
-    """Mark each entry from `low` to `high` that passes, as do the directories above it, and count the files.
+    """Pack the names at `count` 64-bit positions, each as `prefix + name[cut:]`. Returns the bytes, or -1."""
+    names = names_at(names_address, 0)
+    starts = words_at(names.starts)
+    used = 0
+    for index in range(count):
+        position = words_at(positions)[index]
+        length = starts[position + 1] - starts[position] - cut
+        if length < 1 or used + prefix_length + length > room:
+            return -1
+        memmove(target + used, prefix, prefix_length)
+        memmove(target + used + prefix_length, names.text + starts[position] + cut, length)
+        used += prefix_length + length
+    return used
 
-    An entry passes if it is no deeper than `depth`, and `admits[case + 2 * (verdict & 3) + visible]`.
-    Without `cases`, every case is 0. A file must also be no larger than `size`.
+
+@entry_point
+def select_files(
+    columns_address: int,
+    low: int,
+    high: int,
+    admits: int,
+    marks: int,
+    cases: int,
+    depth: int,
+    size: int,
+    target: int,
+) -> int:
+    """Write a byte for each entry from `low` to `high`, and count those that are SELECTED.
+
+    An entry passes if `admits[case + 2 * (verdict & 3) + visible]`; without `cases`, every case is 0. A file
+    must also be no larger than `size`. The byte is `marks[4 * kind + 2 * visible + passes]`, or 0 for an
+    entry deeper than `depth` or beneath a directory that does not pass.
     """
     columns = columns_at(columns_address, 0)
     kinds, verdicts, visible = bytes_at(columns.kinds), bytes_at(columns.verdicts), bytes_at(columns.visible)
@@ -43,29 +78,12 @@ def select_files(
         mark = 0
         if depths[position] <= deepest:
             case = bytes_at(cases)[position - low] + 0 if cases else 0
-            passes = bytes_at(admits)[case + 2 * (verdicts[position] & 3) + visible[position]]
+            passes = bytes_at(admits)[case + 2 * (verdicts[position] & 3) + visible[position]] + 0
             kind = kinds[position]
+            if kind == FILE and 0 <= size < sizes[position]:
+                passes = 0
             deepest = depths[position] + 0 if kind == LISTED and not passes else depth
-            if passes and kind == FILE and (size < 0 or sizes[position] <= size):
-                mark = SELECTED
-                count += 1
-            elif passes and kind == UNLISTED:
-                mark = TO_WALK
+            mark = bytes_at(marks)[4 * kind + 2 * visible[position] + passes] + 0
+            count += mark == SELECTED
         bytes_at(target)[position - low] = mark
-    return count
-
-
-@entry_point
-def list_unserved(
-    documents: int, document_flags: int, flags: int, low: int, high: int, selected: int, target: int
-) -> int:
-    """List, in 32 bits each, the selected files that have no document, or one with any of `flags`."""
-    count = 0
-    for position in range(low, high):
-        document = ints_at(documents)[position]
-        if bytes_at(selected)[position - low] and (
-            document < 0 or (flags and bytes_at(document_flags)[document] & flags)
-        ):
-            ints_at(target)[count] = position
-            count += 1
     return count

@@ -1,7 +1,6 @@
 """An inotify instance, and the paths that its watches stand for."""
 
 import os
-import threading
 from contextlib import suppress
 
 from inotify_simple import INotify, flags
@@ -27,28 +26,29 @@ class Watches:
         self.directories: dict[bytes, int] = {}
         self.files: dict[bytes, int] = {}
         self._base = base
-        # The sets are immutable so that `read` needs no lock.
-        self._paths: dict[int, frozenset[bytes]] = {}
-        self._lock = threading.Lock()
+        self._paths: dict[int, set[bytes]] = {}
 
     def __len__(self) -> int:
         return len(self._paths)
 
     def add(self, path: bytes, is_directory: bool) -> None:
         """Raises OSError."""
-        with self._lock:
-            if self.queue.closed:
-                return
-            watch = self.queue.add_watch(self._base + path, _EVENTS | (flags.ONLYDIR if is_directory else 0))
-            table = self.directories if is_directory else self.files
-            if table.get(path) != watch:
-                self._remove(path)
-                table[path] = watch
-                self._paths[watch] = self._paths.get(watch, frozenset()) | {path}
+        watch = self.queue.add_watch(self._base + path, _EVENTS | (flags.ONLYDIR if is_directory else 0))
+        table = self.directories if is_directory else self.files
+        if table.get(path) != watch:
+            self.remove(path)
+            table[path] = watch
+            self._paths.setdefault(watch, set()).add(path)
 
     def remove(self, path: bytes) -> None:
-        with self._lock:
-            self._remove(path)
+        watch = self.directories.pop(path, None) or self.files.pop(path, None)
+        if watch is None:
+            return
+        self._paths[watch].discard(path)
+        if not self._paths[watch]:
+            del self._paths[watch]
+            with suppress(OSError):  # The kernel has dropped it if the inode is gone.
+                self.queue.rm_watch(watch)
 
     def read(self) -> tuple[set[bytes], bool]:
         """Empty the queue. Returns the paths that it names, and whether it had overflowed."""
@@ -61,17 +61,5 @@ class Watches:
         return paths, overflowed
 
     def close(self) -> None:
-        with self._lock:
-            self.queue.close()
-            self.directories, self.files, self._paths = {}, {}, {}
-
-    def _remove(self, path: bytes) -> None:
-        watch = self.directories.pop(path, None) or self.files.pop(path, None)
-        if watch is None:
-            return
-        if others := self._paths[watch] - {path}:
-            self._paths[watch] = others
-        else:
-            del self._paths[watch]
-            with suppress(OSError):  # The kernel has dropped it if the inode is gone.
-                self.queue.rm_watch(watch)
+        self.queue.close()
+        self.directories, self.files, self._paths = {}, {}, {}
