@@ -19,7 +19,7 @@ def main() -> int:
     import_module("numba.core.registry").cpu_target.target_context.refresh()
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
-    machine, called = compiler.target_machine(), set()
+    machine, called = compiler.target_machine(*libsystem.host()), set()
     shelf, names = loader.shelves()[0], loader._object_names()
     shelf.make_writable()
     for subject in sources.digests():

@@ -1,6 +1,7 @@
 """`-E`. The expected values are ripgrep's."""
 
 import os
+import sys
 from functools import partial
 from random import Random
 
@@ -9,6 +10,7 @@ import pytest
 from benchmarks.differential.encodings import SPLINTERS, differences
 from tgrepd_engine.text.decoding import find_decoder
 from tgrepd_engine.text.reader import TextReader
+from tgrepd_protocol.errors import InvalidInput
 
 CASES = [
     ("koi8-u", b"\xae\xbe", "ўЎ"),
@@ -65,3 +67,15 @@ def test_noise_agrees_with_ripgrep(ripgrep, tmp_path, label, raw):
     random = Random(label)
     noise = [b"".join(random.choices(SPLINTERS, k=size)) for size in [20_000, *range(30)]]
     assert [str(difference) for difference in differences(ripgrep, tmp_path, label, [raw, *noise])] == []
+
+
+@pytest.mark.parametrize(("label", "data"), [("ms932", b"\x82\xa0"), ("ucs-2", b"\x42\x30")])
+def test_labels_that_the_standard_added_late(label, data):
+    assert find_decoder(label)().decode(data, final=True) == "あ"
+
+
+def test_without_endec_only_legacy_encodings_are_refused(monkeypatch):
+    monkeypatch.setitem(sys.modules, "endec", None)
+    assert find_decoder("utf-16le")
+    with pytest.raises(InvalidInput, match="pip install endec"):
+        find_decoder("sjis")

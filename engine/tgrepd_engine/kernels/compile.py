@@ -1,6 +1,7 @@
 """The process that `loader` starts to turn subjects' entry points into objects.
 
-Its arguments are `SUBJECT=DIGEST`, and its output is a marshalled dictionary from subject to code.
+Its arguments are the triple, processor and features that its starter sees, which an emulator can change, then
+`SUBJECT=DIGEST` for each subject. Its output is a marshalled dictionary from subject to code.
 """
 
 import gc
@@ -94,8 +95,8 @@ def called_functions(module: Any) -> set[str]:
     }
 
 
-def object_code(subject: str) -> bytes:
-    module, machine = translate(subject), target_machine()
+def object_code(subject: str, machine: Any) -> bytes:
+    module = translate(subject)
     optimise(module, machine)
     # Loading would not say so: it would crash.
     for name in called_functions(module):
@@ -105,18 +106,19 @@ def object_code(subject: str) -> bytes:
     return code
 
 
-def main(arguments: list[str]) -> None:
+def main(triple: str, cpu: str, features: str, *subjects: str) -> None:
     # This process is short-lived, and nearly all that it makes stays in use.
     gc.disable()
     start_numba()
     declare_library_functions()
-    wanted = dict(argument.split("=") for argument in arguments)
+    wanted = dict(subject.split("=") for subject in subjects)
     if not wanted.items() <= sources.digests().items():
         sys.exit("tgrepd's files have changed since this process started")
-    marshal.dump({subject: object_code(subject) for subject in wanted}, sys.stdout.buffer)
+    machine = target_machine(triple, cpu, features)
+    marshal.dump({subject: object_code(subject, machine) for subject in wanted}, sys.stdout.buffer)
     sys.stdout.flush()
     os._exit(0)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    main(*sys.argv[1:])

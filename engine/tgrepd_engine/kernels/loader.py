@@ -78,10 +78,12 @@ def compile_kernels(job: Job | None = None) -> None:
 def _run_compilers(subjects: list[str], job: Job) -> dict[str, bytes]:
     from subprocess import DEVNULL, PIPE, Popen, TimeoutExpired
 
+    from tgrepd_engine.kernels.target import host
+
     # Searches scan meanwhile, on the other half.
     count = min(len(subjects), max(1, CORES // 2))
     # -P keeps the working directory, which may be a stranger's checkout, off the import path.
-    command = [sys.executable, "-P", "-m", "tgrepd_engine.kernels.compile"]
+    command = [sys.executable, "-P", "-m", "tgrepd_engine.kernels.compile", *host()]
     compiled: dict[str, bytes] = {}
     with ExitStack() as stack:
         children = []
@@ -118,10 +120,10 @@ def address_of(name: str) -> int:
 def _link() -> Any:
     import llvmlite.binding as llvm
 
-    from tgrepd_engine.kernels.target import declare_library_functions, target_machine
+    from tgrepd_engine.kernels.target import declare_library_functions, host, target_machine
 
     declare_library_functions()
-    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine())
+    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine(*host()))
     for code in _objects.values():
         engine.add_object_file(llvm.ObjectFileRef.from_data(code))
     engine.finalize_object()

@@ -18,10 +18,9 @@ def host_digest() -> str:
     return xxhash.xxh32_hexdigest(" ".join([llvmlite.__version__, *host()]).encode())
 
 
-def target_machine() -> Any:
+def target_machine(triple: str, cpu: str, features: str) -> Any:
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
-    triple, cpu, features = host()
     target = llvm.Target.from_triple(triple)
     reloc = "static" if target.name.startswith("x86") else "default"
     return target.create_target_machine(cpu=cpu, features=features, opt=3, reloc=reloc, jit=True)

@@ -35,6 +35,10 @@ def find_decoder(label: str) -> NewDecoder | None:
         raise InvalidInput(f"unknown encoding: {label}")
     if encoding.name.startswith("utf-"):
         return partial(unicode_decoder, encoding.name)
+    from importlib.util import find_spec
+
+    if find_spec("endec") is None:
+        raise InvalidInput(f"the encoding {label} needs a package that is not installed: pip install endec")
     return partial(_LegacyDecoder, encoding.name)
 
 
