@@ -1,7 +1,6 @@
 """Runs the matrix on a tree, checks every answer against ripgrep's, and prints the ratios."""
 
 import argparse
-import compileall
 import json
 import os
 import platform
@@ -15,7 +14,7 @@ from pathlib import Path
 import msgspec
 
 from benchmarks.matrix.bench import Bench
-from benchmarks.matrix.processes import package_folders, scratch_cache, serving
+from benchmarks.matrix.processes import prepare_environment, ripgrep, scratch_cache, serving
 from benchmarks.matrix.queries import Query, Sampler
 from benchmarks.matrix.reference import Ripgrep
 from benchmarks.matrix.results import Results
@@ -40,6 +39,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--fff", metavar="DIR", type=os.path.abspath, help="where npm installed @ff-labs/fff-node")
     add("--name", help="what to call the tree in the report")
     add("--json", metavar="FILE", type=Path, help="save the results, for benchmarks.report")
+    add("--all", action="store_true", help="print every figure and cell, not just a summary")
     options = parser.parse_args()
     if not options.tree.is_dir() or options.samples < 1:
         parser.error("TREE must be a directory, and --samples at least 1")
@@ -54,25 +54,22 @@ def read_queries(path: Path) -> list[Query]:
 
 def describe_machine() -> str:
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    ripgrep = " ".join(subprocess.check_output(["rg", "--version"], text=True).split()[:2])
+    version = " ".join(subprocess.check_output([ripgrep(), "--version"], text=True).split()[:2])
     cores = f"{len(os.sched_getaffinity(0))} cores of {model[1] if model else platform.machine()}"
-    return f"{cores}, Python {platform.python_version()}, {ripgrep}"
+    return f"{cores}, Python {platform.python_version()}, {version}"
 
 
-def warm_up(ripgrep: Ripgrep) -> None:
-    """Have the bytecode and the kernels compiled, and the tree in the page cache."""
-    for package in package_folders():
-        compileall.compile_dir(package, quiet=2)
+def warm_up(reference: Ripgrep) -> None:
+    """Have the kernels compiled, and the tree in the page cache."""
     with tempfile.TemporaryDirectory() as folder, serving(Path(folder).resolve()):
-        ripgrep.reference(Query((os.urandom(8).hex(),)))
+        reference.reference(Query((os.urandom(8).hex(),)))
 
 
 def main() -> int:
     options = parse_arguments()
     root = options.tree
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
-    os.environ["TGREPD_AUTOSTART"] = "0"
-    os.environ.pop("RIPGREP_CONFIG_PATH", None)
+    prepare_environment()
     sampler = Sampler(root, options.seed)
     classes = sampler.classes(options.samples)
     if options.queries:
@@ -94,7 +91,7 @@ def main() -> int:
     finally:
         if options.json:
             options.json.write_bytes(msgspec.json.encode(results))
-    print(markdown(results))
+    print(markdown([results], everything=options.all))
     return 1 if results.wrong else 0
 
 

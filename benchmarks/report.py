@@ -1,14 +1,18 @@
-"""Turns saved results into Markdown tables and an SVG chart."""
+"""Turns saved results into a Markdown summary and an SVG chart."""
 
 import argparse
 import math
+import re
+from collections.abc import Iterator
 from html import escape
 from pathlib import Path
 
 import msgspec
 
-from benchmarks.matrix.results import Cell, Figure, Results, targets
+from benchmarks.matrix.results import NOTICEABLE_SECONDS, Cell, Figure, Results, Target, target_of, targets
 
+_CELL_COLUMNS = ["Tree", "ripgrep, ms", "Taken, ms", "Times faster", "Target"]
+_COMPARED_WITH_PEERS = ("identifiers", "list")
 _COLORS = {"socket": "#1f6feb", "trg": "#d1700f"}
 _ROW, _LABELS, _DECADE, _TOP = 26, 170, 95, 56
 
@@ -23,34 +27,81 @@ def table(header: list[str], rows: list[list[str]]) -> str:
     return "\n".join("| " + " | ".join(field.replace("|", r"\|") for field in line) + " |" for line in lines)
 
 
-def markdown(results: Results) -> str:
-    goals = targets(results.files)
-
-    def verdict(name: str, value: float) -> list[str]:
-        if name not in goals:
-            return ["", ""]
-        relation, goal = goals[name]
-        is_met = value >= goal if relation == ">=" else value <= goal
-        return [f"{relation} {goal:,}", "met" if is_met else "**missed**"]
-
-    def headline(cell: Cell) -> list[str]:
-        name = f"{cell.interface}: {cell.queries}"
-        return [f"{name}, {cell.statistic}", f"{number(cell.ratio())} x", *verdict(name, cell.ratio())]
-
-    figures = [headline(cell) for cell in results.cells if f"{cell.interface}: {cell.queries}" in goals]
-    figures += [
-        [figure.name, _amount(figure), *verdict(figure.name, figure.value)] for figure in results.figures
-    ]
-    checked = sum(len(cell.ours) for cell in results.cells if not cell.is_peer)
+def markdown(runs: list[Results], *, everything: bool = False) -> str:
+    """One summary of all the trees, and the cells that lose."""
+    cells = [(results, cell) for results in runs for cell in results.cells if not cell.is_peer]
+    wrong = [question for results in runs for question in results.wrong]
+    short = [(results, cell) for results, cell in cells if _falls_short(cell, results)]
+    quick = [cell for results, cell in cells if cell.ratio() < 1 and not _falls_short(cell, results)]
     parts = [
-        f"### {results.tree}",
-        f"{results.files:,} files, {number(results.megabytes)} MB. {results.machine}. Seed {results.seed}.",
-        table(["", "Measured", "Target", ""], figures),
-        _matrix(results.cells),
-        f"Of {checked:,} timed answers and the other checks, {len(results.wrong)} differed from ripgrep's.",
-        "\n".join(f"    {question}" for question in results.wrong),
+        "\n".join(f"- {_description(results)}" for results in runs),
+        table(["", "Tree", "Measured", "Target", ""], [row for results in runs for row in _summary(results)]),
+        short and table(["Loses, or misses its target", *_CELL_COLUMNS], [_row(*each) for each in short]),
+        quick
+        and f"{len(quick)} more lose where ripgrep takes under 50 ms, none by over {_worst_delay(quick)} ms.",
     ]
-    return "\n\n".join(filter(None, parts))
+    if everything:
+        figures = [[each.name, results.tree, _amount(each)] for results in runs for each in results.figures]
+        parts.append(table(["Every figure", "Tree", "Measured"], figures))
+        rows = [_row(results, cell) for results in runs for cell in results.cells]
+        parts.append(table(["Every cell", *_CELL_COLUMNS], rows))
+    checked = sum(len(cell.ours) for _, cell in cells)
+    parts.append(f"Of {checked:,} timed answers and the other checks, {len(wrong)} differed from ripgrep's.")
+    parts.append("\n".join(f"    {question}" for question in wrong))
+    return "\n\n".join(part for part in parts if part)
+
+
+def _description(results: Results) -> str:
+    size = f"{results.files:,} files, {number(results.megabytes)} MB"
+    return f"{results.tree}: {size}. {results.machine}. Seed {results.seed}."
+
+
+def _summary(results: Results) -> Iterator[list[str]]:
+    """A row for each target, and the headline classes of the peers. A group of cells shows its range."""
+    for name, target in targets(results.files).items():
+        if cells := [cell for cell in results.cells if name in (cell.name, cell.interface)]:
+            ratios = sorted({cell.ratio() for cell in cells})
+            measured = " to ".join(map(number, dict.fromkeys((ratios[0], ratios[-1])))) + " x"
+            is_met = not any(_falls_short(cell, results) for cell in cells)
+        elif figure := next((figure for figure in results.figures if figure.name == name), None):
+            measured, is_met = _amount(figure), target.is_met(figure.value)
+        else:
+            continue
+        yield [_code(name), results.tree, measured, _goal(target), "met" if is_met else "**missed**"]
+    for cell in results.cells:
+        if cell.is_peer and cell.queries in _COMPARED_WITH_PEERS:
+            yield [cell.name, results.tree, f"{number(cell.ratio())} x", "", _differing(cell)]
+
+
+def _falls_short(cell: Cell, results: Results) -> bool:
+    """Or has no target, since ripgrep is quick there, and yet takes a noticeable time longer."""
+    target, (ours, ripgrep) = target_of(cell, results.files), cell.times()
+    return not target.is_met(cell.ratio()) if target else ours - ripgrep > NOTICEABLE_SECONDS
+
+
+def _row(results: Results, cell: Cell) -> list[str]:
+    notes = filter(None, [f"{cell.statistic} of {len(cell.ours)}", _differing(cell)])
+    name = f"{_code(cell.name)} ({', '.join(notes)})"
+    ours, ripgrep = (number(seconds * 1000) for seconds in cell.times())
+    return [name, results.tree, ripgrep, ours, number(cell.ratio()), _goal(target_of(cell, results.files))]
+
+
+def _code(name: str) -> str:
+    """Flags and patterns, which Markdown would otherwise read."""
+    interface, _, rest = name.partition(": ")
+    return f"{interface}: `{rest}`" if re.search(r"(^| )-|[*\\$]", rest) else name
+
+
+def _goal(target: Target | None) -> str:
+    return f"{target.relation} {target.value:,}" if target else ""
+
+
+def _differing(cell: Cell) -> str:
+    return f"{len(cell.wrong)} differ" if cell.wrong else ""
+
+
+def _worst_delay(cells: list[Cell]) -> str:
+    return number(max(ours - ripgrep for ours, ripgrep in map(Cell.times, cells)) * 1000)
 
 
 def _amount(figure: Figure) -> str:
@@ -58,23 +109,15 @@ def _amount(figure: Figure) -> str:
     return f"{number(figure.value)} {figure.unit}" if figure.unit else f"{figure.value:,.0f}"
 
 
-def _matrix(cells: list[Cell]) -> str:
-    """A row for each class. A cell is milliseconds, and how many times faster than ripgrep that is."""
-    interfaces = list(dict.fromkeys(cell.interface for cell in cells))
-    rows = []
-    for queries in dict.fromkeys(cell.queries for cell in cells):
-        row = {cell.interface: cell for cell in cells if cell.queries == queries}
-        fullest = max(row.values(), key=lambda cell: len(cell.ours))
-        name = f"`{queries}`" if queries.startswith("-") or "*" in queries else queries
-        start = [f"{name} ({fullest.statistic} of {len(fullest.ours)})", number(fullest.times()[1] * 1000)]
-        rows.append(start + [_entry(row[each], fullest) if each in row else "" for each in interfaces])
-    return table(["Milliseconds (times faster)", "ripgrep", *interfaces], rows) if rows else ""
-
-
-def _entry(cell: Cell, fullest: Cell) -> str:
-    fewer = f", first {len(cell.ours)}" if len(cell.ours) < len(fullest.ours) else ""
-    differing = f", {len(cell.wrong)} differ" if cell.wrong else ""
-    return f"{number(cell.times()[0] * 1000)} ({number(cell.ratio())}x{fewer}{differing})"
+def merged(runs: list[Results]) -> list[Results]:
+    """Runs on one tree become one. A later run's cell or figure replaces an earlier one's."""
+    by_tree: dict[str, Results] = {}
+    for results in runs:
+        if (whole := by_tree.setdefault(results.tree, results)) is not results:
+            whole.cells = list({cell.name: cell for cell in whole.cells + results.cells}.values())
+            whole.figures = list({figure.name: figure for figure in whole.figures + results.figures}.values())
+            whole.wrong += results.wrong
+    return list(by_tree.values())
 
 
 def chart(results: Results) -> str:
@@ -123,9 +166,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.report", description=__doc__)
     parser.add_argument("results", metavar="RESULTS.json", nargs="+", type=Path)
     parser.add_argument("--chart", metavar="FILE.svg", type=Path, help="draw the first results here")
+    parser.add_argument("--all", action="store_true", help="print every figure and cell, not just a summary")
     options = parser.parse_args()
-    runs = [msgspec.json.decode(path.read_bytes(), type=Results) for path in options.results]
-    print("\n\n".join(map(markdown, runs)))
+    runs = merged([msgspec.json.decode(path.read_bytes(), type=Results) for path in options.results])
+    print(markdown(runs, everything=options.all))
     if options.chart:
         options.chart.write_text(chart(runs[0]))
 

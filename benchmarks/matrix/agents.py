@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -10,21 +11,24 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
+from itertools import compress
 from pathlib import Path
 from statistics import median
-from typing import Any
 
 from benchmarks.matrix.bench import Bench
-from benchmarks.matrix.interfaces import Ask, converse
+from benchmarks.matrix.interfaces import Ask
 from benchmarks.matrix.processes import TGREPD, Daemon, running, serving
 from benchmarks.matrix.queries import Query
 from benchmarks.matrix.reference import Reference
+from benchmarks.symbols import servers
 from tgrepd.dsh.install import PLUGIN
-from tgrepd.tools import Toolbox, structured
+from tgrepd.tools import Toolbox
 from tgrepd_protocol.discovery import LOG, log_directory
 
 _TIMER = Path(__file__).resolve().with_name("tool_timer.mjs")
 _WARM_UP_CALLS = 3
+_TOTAL = re.compile(r"No matches|Found (?:\d+ of )?(\d+) match")
+_LINE_MARK = re.compile(r"^Line \d+([:-]) ", re.MULTILINE)
 
 
 def mcp(bench: Bench) -> None:
@@ -60,30 +64,22 @@ def _lacks(*modules: str) -> bool:
     return bool(missing)
 
 
-def _agrees(value: dict[str, Any] | None, reference: Reference) -> bool:
-    """Checks the tool's structured content, which a failure does not have."""
-    if not value or "matches" not in value:
-        return False
-    places = [(row["path"], row["lineNumber"]) for row in value["matches"]]
-    return reference.starts_with(places, value.get("total", len(places)))
+def _agrees(text: str, reference: Reference) -> bool:
+    """Checks the text that a model is shown."""
+    total = _TOTAL.match(text)
+    is_match = (mark == ":" for mark in _LINE_MARK.findall(text))
+    places = [(path, number) for path, number, _ in compress(servers.shown_lines(text), is_match)]
+    return total is not None and reference.includes(places, int(total[1] or 0))
 
 
 @contextmanager
 def _by_mcp(root: Path) -> Iterator[Ask]:
-    """Speaks the protocol directly, so that no client's time is counted."""
-
     def ask(query: Query, reference: Reference) -> tuple[float, bool]:
-        params = {"name": "grep", "arguments": query.tool_arguments()}
-        call = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}
-        seconds, reply = converse(server, call)
-        return seconds, _agrees(reply["result"].get("structuredContent"), reference)
+        reply = server.call("grep", **query.tool_arguments())
+        return reply.seconds, _agrees(reply.text, reference)
 
-    with running([*TGREPD, "mcp", str(root)], root, subprocess.PIPE) as server:
-        client = {"name": "benchmark", "version": "1"}
-        hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}
-        converse(server, {"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": hello})
-        initialized = {"jsonrpc": "2.0", "method": "notifications/initialized"}
-        converse(server, initialized, {"jsonrpc": "2.0", "id": 0, "method": "tools/list"})
+    with running([*TGREPD, "mcp", str(root)], root, subprocess.PIPE) as process:
+        server = servers.Server(process)
         yield ask
 
 
@@ -106,8 +102,8 @@ async def _beyond_the_library(bench: Bench) -> float:
                 relayed = await client.call_tool(*call)
                 by_sdk.append(time.perf_counter() - between)
                 by_library.append(between - started)
-                for value in (structured(direct), relayed.structured_content):
-                    bench.require(_agrees(value, reference), f"the grep tool: {query.patterns[0]}")
+                for text in (direct.text, relayed.content[0].text):
+                    bench.require(_agrees(text, reference), f"the grep tool: {query.patterns[0]}")
     return median(by_sdk) - median(by_library)
 
 
@@ -125,7 +121,7 @@ def _by_harness(bench: Bench, *, with_plugin: bool) -> Iterator[Ask]:
         if not with_plugin:  # The stock tool's files come in any order.
             return seconds, card["total"] == reference.total
         places = [(file["path"], row["lineNumber"]) for file in card["files"] for row in file["matches"]]
-        return seconds, reference.starts_with(places, card["total"])
+        return seconds, reference.includes(places, card["total"])
 
     with tempfile.TemporaryDirectory() as scratch:
         times = Path(scratch, "times")

@@ -2,12 +2,14 @@
 
 import shlex
 import sys
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
 from benchmarks.matrix.interfaces import Ask
 from benchmarks.matrix.queries import Query, Sampler
+from benchmarks.matrix.race import race
 from benchmarks.matrix.reference import Ripgrep
 from benchmarks.matrix.results import Cell, Figure, Results
 
@@ -42,14 +44,28 @@ class Bench:
                 seconds, agrees = ask(query, reference)
                 cell.ours.append(seconds)
                 cell.ripgrep.append(reference.seconds)
-                if not agrees:
-                    cell.wrong.append(_shown(query))
-                    self.require(is_peer, f"{interface}: {_shown(query)}")
+                cell.wrong += [] if agrees else [_shown(query)]
             if cell.ours:
-                cells.append(cell)
-                self.results.cells.append(cell)
-                print(f"  {interface}: {name}: {cell.ratio():.1f}x", file=sys.stderr)
+                cells.append(self._record(cell))
         return cells
+
+    def race(self, interface: str, name: str, commands: Iterable[list[str]], cwd: Path | None = None) -> None:
+        """A cell for command lines, each given to ripgrep and then to `trg`."""
+        cell = Cell(interface, name, [], [], [])
+        for argv in commands:
+            if not (result := race(argv, cwd or self.root)):
+                raise SystemExit(f"ripgrep's answer is too long to check: {shlex.join(argv)}")
+            cell.ours.append(result.ours)
+            cell.ripgrep.append(result.ripgrep)
+            cell.wrong += [] if result.agrees else [result.command]
+        self._record(cell)
+
+    def _record(self, cell: Cell) -> Cell:
+        self.results.cells.append(cell)
+        for question in cell.wrong:
+            self.require(cell.is_peer, f"{cell.interface}: {question}")
+        print(f"  {cell.interface}: {cell.queries}: {cell.ratio():.1f}x", file=sys.stderr)
+        return cell
 
     def time(self, ask: Ask, query: Query) -> float:
         """One checked answer, outside any cell."""

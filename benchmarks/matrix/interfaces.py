@@ -21,18 +21,23 @@ Ask = Callable[[Query, Reference], tuple[float, bool]]
 
 
 @contextmanager
-def by_socket(root: Path) -> Iterator[Ask]:
+def by_socket(root: Path, *, count_total: bool = True) -> Iterator[Ask]:
     """Timed from the first byte sent to the last received."""
     connection = connect(str(root))
     assert connection, "the daemon is gone"
 
     def ask(query: Query, reference: Reference) -> tuple[float, bool]:
         method = "files" if query.mode == "listing" else "search"
-        request = encode_call(method, query.options(PAGE), 1)
+        request = encode_call(
+            method, query.options(PAGE) | ({} if count_total else {"count_total": False}), 1
+        )
         started = time.perf_counter()
         reply = exchange(connection, request)
         seconds = time.perf_counter() - started
-        return seconds, reference.agrees_with(_answer(seconds, decode_reply(method, reply), query))
+        answer = _answer(seconds, decode_reply(method, reply), query)
+        return seconds, reference.agrees_with(
+            answer if count_total else answer._replace(total=reference.total)
+        )
 
     with closing(connection):
         yield ask

@@ -1,5 +1,6 @@
 """Other indexed search tools, on the same queries. A wrong answer of theirs is counted, not fatal."""
 
+import re
 import shutil
 import subprocess
 import time
@@ -7,9 +8,17 @@ from pathlib import Path
 
 from benchmarks.matrix.bench import Bench
 from benchmarks.matrix.interfaces import Ask, by_command, converse
-from benchmarks.matrix.processes import borrowed, disk_megabytes, polling, private_megabytes, running
+from benchmarks.matrix.processes import (
+    borrowed,
+    disk_megabytes,
+    index_folder,
+    polling,
+    private_megabytes,
+    running,
+)
 from benchmarks.matrix.queries import Query
 from benchmarks.matrix.reference import PAGE, Reference, timed_output
+from benchmarks.symbols.servers import Server
 
 _CLASSES = ("identifiers", "list", "alternations", "a.*b", "broad")
 
@@ -21,6 +30,8 @@ def peers(bench: Bench) -> None:
             _measure(bench, "glep", by_command(["glep"], bench.root, sorts=False))
     if shutil.which("tgrep"):
         _tgrep(bench)
+    if shutil.which("xg"):
+        _xgrep(bench)
     if bench.fff:
         _fff(bench, bench.fff)
 
@@ -43,6 +54,33 @@ def _tgrep(bench: Bench) -> None:
                     break
             _measure(bench, "tgrep", by_command(["tgrep"], bench.root, sorts=False))
             bench.figure("tgrep: private memory", private_megabytes(server.pid), "MB")
+
+
+def _xgrep(bench: Bench) -> None:
+    """By command it prints every line, and by MCP a ranked page with the total. Their number is checked."""
+
+    def command(query: Query, reference: Reference) -> tuple[float, bool]:
+        flags = ["--no-hints", "--case-sensitive", *["-e"] * _is_regex(query)]
+        seconds, output = timed_output(["xg", *flags, "--", query.patterns[0]], bench.root)
+        return seconds, output.count(b"\n") == reference.total
+
+    def mcp(query: Query, reference: Reference) -> tuple[float, bool]:
+        settings = {"regex": _is_regex(query), "case_insensitive": False, "include_seen": True}
+        reply = server.call("search", pattern=query.patterns[0], max_results=PAGE, **settings)
+        total = re.match(r"Found (\d+) match", reply.text)
+        return reply.seconds, (int(total[1]) if total else 0) == reference.total
+
+    bench.duration("xgrep: build", timed_output(["xg", "init"], bench.root)[0])
+    bench.figure("xgrep: index on disk", disk_megabytes(index_folder().with_name("xgrep")), "MB")
+    _measure(bench, "xgrep", command)
+    with running(["xg", "serve", "--root", str(bench.root)], bench.root, subprocess.PIPE) as process:
+        server = Server(process)
+        _measure(bench, "xgrep by MCP", mcp)
+        bench.figure("xgrep: private memory", private_megabytes(process.pid), "MB")
+
+
+def _is_regex(query: Query) -> bool:
+    return bool(re.search(r"[\\.*+?|()[\]{}^$]", query.patterns[0]))
 
 
 def _fff(bench: Bench, prefix: str) -> None:

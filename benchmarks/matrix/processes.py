@@ -1,5 +1,6 @@
 """The daemon under test, and what /proc says about it."""
 
+import compileall
 import os
 import re
 import shutil
@@ -9,11 +10,13 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 from unittest.mock import patch
 
 from tgrepd import Client
+from tgrepd.install.stand_in import real_ripgreps
 from tgrepd.library.link import connect
 from tgrepd.library.spawn import wait_out_start
 from tgrepd_platform.directories import cache_directory
@@ -24,6 +27,22 @@ POLL_SECONDS = 0.02
 _SCRATCH = "tgrepd-benchmark-"
 _QUIET_SECONDS = 0.25
 _PATIENCE_SECONDS = 1800
+
+
+@cache
+def ripgrep() -> str:
+    """The real one, even where the `rg` on PATH is tgrepd's."""
+    if found := next(real_ripgreps(), None):
+        return found
+    raise SystemExit("the benchmark needs ripgrep on PATH")
+
+
+def prepare_environment() -> None:
+    """No search starts a daemon or reads a config file, and none has to compile our sources."""
+    os.environ["TGREPD_AUTOSTART"] = "0"
+    os.environ.pop("RIPGREP_CONFIG_PATH", None)
+    for package in package_folders():
+        compileall.compile_dir(package, quiet=2)
 
 
 def private_megabytes(pid: int) -> float:

@@ -1,5 +1,6 @@
 """Queries, sampled from the tree by seed."""
 
+import math
 import os
 import random
 import re
@@ -9,6 +10,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
+
+from benchmarks.matrix.processes import ripgrep
 
 _SAMPLED_FILES = 600
 _SAMPLED_BYTES = 1 << 16
@@ -81,7 +84,7 @@ class Query:
 
 
 def list_files(root: Path) -> list[str]:
-    listing = subprocess.check_output(["rg", "--no-config", "--files", "--null"], cwd=root)
+    listing = subprocess.check_output([ripgrep(), "--no-config", "--files", "--null"], cwd=root)
     return sorted(map(os.fsdecode, listing.split(b"\0")[:-1]))
 
 
@@ -110,21 +113,24 @@ class Sampler:
         """The headline classes get more than `samples` queries, and the heaviest get fewer."""
         few, many = max(samples // 3, 1), 25 * samples // 3
         makers: dict[str, tuple[int, Callable[[], Query]]] = {
-            "identifiers": (100 * samples // 3, lambda: Query((self._identifier(),))),
+            "identifiers": (100 * samples // 3, lambda: Query((self.identifier(),))),
             "agent mix": (20 * samples, self._agent_query),
             "alternations": (many, lambda: Query((self._alternation(),))),
             "a.*b": (many, lambda: Query((self._pair(".*", same_line=True),))),
-            "-i": (many, lambda: Query((self._identifier().lower(),), ("-i",))),
+            "-i": (many, lambda: Query((self.identifier().lower(),), ("-i",))),
             "rare": (samples, lambda: Query((self.rare_word(),))),
-            "common": (samples, lambda: Query((self._common_word(),))),
-            "absent": (samples, lambda: Query((f"{self._identifier()}_{self._rng.getrandbits(24):x}",))),
+            "common": (samples, lambda: Query((self.common_word(),))),
+            "absent": (samples, lambda: Query((f"{self.identifier()}_{self._rng.getrandbits(24):x}",))),
             "one or two characters": (samples, lambda: Query((self._short_text(),), ("-F",))),
-            "-w": (samples, lambda: Query((self._identifier(),), ("-w",))),
+            "-w": (samples, lambda: Query((self.identifier(),), ("-w",))),
             "-U": (samples, lambda: Query((self._pair(r".*\n.*", same_line=False),), ("-U",))),
-            "-v": (few, lambda: Query((self._common_word(),), ("-v",), self._large_directory())),
-            "-l": (samples, lambda: Query((self._identifier(),), mode="files")),
-            "-c": (samples, lambda: Query((self._identifier(),), mode="counts")),
-            "long context": (samples, lambda: Query((self._identifier(),), context=15)),
+            "-v": (
+                few,
+                lambda: Query((self.common_word(),), ("-v",), self.largest_directory(_LARGE_DIRECTORY_BYTES)),
+            ),
+            "-l": (samples, lambda: Query((self.identifier(),), mode="files")),
+            "-c": (samples, lambda: Query((self.identifier(),), mode="counts")),
+            "long context": (samples, lambda: Query((self.identifier(),), context=15)),
             "glob": (samples, lambda: self._narrowed("glob")),
             "type": (samples, lambda: self._narrowed("type")),
             "subdirectory": (samples, lambda: self._narrowed("directory")),
@@ -138,7 +144,7 @@ class Sampler:
             "no literal": [Query((pattern,)) for pattern in _NO_LITERAL],
             "broad": [Query((pattern,)) for pattern in _BROAD],
             "a million matches": [Query((million,))],
-            "most lines": [Query(("[a-z]",), path=self._large_directory())],
+            "most lines": [Query(("[a-z]",), path=self.largest_directory(_LARGE_DIRECTORY_BYTES))],
             "most lines, -c": [Query((r"\w",), mode="counts")],
             "file listing": [listing, self._narrowed("glob", query=listing)],
         }
@@ -153,6 +159,21 @@ class Sampler:
     def rare_words(self, count: int) -> list[str]:
         return list(dict.fromkeys(self.rare_word() for _ in range(count)))
 
+    def words_on(self, lines: int, count: int) -> list[str]:
+        """Words that about so many of the tree's lines hold, as far as the sample can tell."""
+
+        def distance(sampled_lines: int) -> float:
+            return abs(math.log(sampled_lines * self._scale / lines))
+
+        # Counting a word inside longer ones is slow, so only the likeliest are counted that way.
+        likeliest = sorted(self._lines_with, key=lambda word: distance(self._lines_with[word]))[: 20 + count]
+        return sorted(likeliest, key=lambda word: distance(sum(word in line for line in self._lines)))[:count]
+
+    def second_commonest_glob(self) -> str:
+        """Such as `*.h`, in a tree of C."""
+        suffixes = Counter(Path(path).suffix for path in self.sizes)
+        return f"*{suffixes.most_common(2)[-1][0]}"
+
     def _take(self, word: str) -> str:
         self._used.add(word)
         return word
@@ -160,12 +181,12 @@ class Sampler:
     def _file(self) -> str:
         return self._rng.choice(list(self._texts))
 
-    def _identifier(self, path: str | None = None) -> str:
+    def identifier(self, path: str | None = None) -> str:
         """Any of the distinct words, of eight characters or more, in any file."""
         words = list(dict.fromkeys(_IDENTIFIER.findall(self._texts[path or self._file()])))
         return self._take(self._rng.choice([word for word in words if word not in self._used] or words))
 
-    def _common_word(self) -> str:
+    def common_word(self) -> str:
         ranked = [word for word, _ in self._lines_with.most_common(200)]
         return self._take(
             self._rng.choice([word for word in ranked[20:] if word not in self._used] or ranked)
@@ -182,25 +203,25 @@ class Sampler:
 
     def _alternation(self, path: str | None = None) -> str:
         arms = self._rng.choices([2, 3, 4, 6, 15], [45, 25, 15, 12, 3])[0]
-        return "|".join(self._identifier(path) for _ in range(arms))
+        return "|".join(self.identifier(path) for _ in range(arms))
 
     def _pair(self, between: str, *, same_line: bool, path: str | None = None) -> str:
         """An identifier, and a word that follows it on its line or on the next."""
         path = path or self._file()
-        text, first = self._texts[path], self._identifier(path)
+        text, first = self._texts[path], self.identifier(path)
         lines = [*text[text.index(first) + len(first) :].split("\n", 2), ""]
         following = _WORD.findall(lines[0 if same_line else 1])
-        return first + between + (self._rng.choice(following) if following else self._identifier(path))
+        return first + between + (self._rng.choice(following) if following else self.identifier(path))
 
     def _narrowed(self, by: str, path: str | None = None, query: Query | None = None) -> Query:
         """A query whose scope holds the file at `path`."""
         path = path or self._file()
-        query = query or Query((self._identifier(path),))
+        query = query or Query((self.identifier(path),))
         suffix, folders = Path(path).suffix, Path(path).parts[:-1]
         if by == "type" and suffix in _TYPES:
             return replace(query, file_type=_TYPES[suffix])
         if by in ("type", "glob"):
-            # A bare `*` would have ripgrep search the daemon's own files.
+            # A bare `*` would have ripgrep search `.git`.
             return replace(query, glob=f"*{suffix}" if suffix else Path(path).name)
         if by == "directory" and folders:
             return replace(query, path="/".join(folders[: self._rng.randint(1, len(folders))]))
@@ -211,22 +232,22 @@ class Sampler:
         path, roll = self._file(), self._rng.random
         shape = roll()
         if shape < 0.52:
-            pattern = self._identifier(path)
+            pattern = self.identifier(path)
         elif shape < 0.79:
             pattern = self._alternation(path)
         else:
             pattern = self._pair(".*", same_line=True, path=path)
-            pattern += f"|{self._identifier(path)}" if shape < 0.85 else ""
+            pattern += f"|{self.identifier(path)}" if shape < 0.85 else ""
         query = Query((pattern,), ("-i",) * (roll() < 0.03), context=8 * (roll() < 0.36))
         if roll() < 0.09:
             query = self._narrowed("glob", path, query)
         return self._narrowed(self._rng.choices(["directory", "file", "root"], [53, 30, 17])[0], path, query)
 
-    def _large_directory(self) -> str | None:
+    def largest_directory(self, most_bytes: int) -> str | None:
         totals: Counter[str] = Counter()
         for path, size in self.sizes.items():
             while path:
                 path = path.rpartition("/")[0]
                 totals[path] += size
-        fitting = (path for path, size in totals.most_common() if size <= _LARGE_DIRECTORY_BYTES)
+        fitting = (path for path, size in totals.most_common() if size <= most_bytes)
         return next(fitting, "") or None

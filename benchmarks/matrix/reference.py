@@ -4,12 +4,14 @@ import os
 import re
 import subprocess
 import time
+from array import array
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 import ahocorasick
 
+from benchmarks.matrix.processes import ripgrep
 from benchmarks.matrix.queries import Query
 
 PAGE = 250
@@ -49,17 +51,19 @@ def in_path_order(lines: list[bytes]) -> list[bytes]:
 
 @dataclass
 class Reference:
-    """A large answer is kept as its hash and its first page."""
+    """A large answer is kept as its hash, its first page, and the hashes of its matches' places."""
 
     seconds: float
     digest: int
     total: int
     page: list[bytes]
+    places: "array[int]"
 
     @classmethod
     def of(cls, seconds: float, lines: list[bytes], query: Query) -> "Reference":
-        total = sum(1 for line in lines if _MATCH.match(line)) if query.context else len(lines)
-        return cls(seconds, hash(tuple(lines)), total, lines[: PAGE * (2 * query.context + 1)])
+        places = array("q", [hash(match[0]) for line in lines if (match := _MATCH.match(line))])
+        total = len(places) if query.context else len(lines)
+        return cls(seconds, hash(tuple(lines)), total, lines[: PAGE * (2 * query.context + 1)], places)
 
     def agrees_with(self, answer: Answer) -> bool:
         if answer.total is None:
@@ -73,11 +77,11 @@ class Reference:
             and page == [line.removesuffix(b"\r") for line in answer.lines[: len(page)]]
         )
 
-    def starts_with(self, places: list[tuple[str, int]], total: int) -> bool:
-        """Checks the `grep` tool's paths and line numbers. It clips lines, and may end a page early."""
-        expected = [match[0] for line in self.page if (match := _MATCH.match(line))]
-        shown = [b"%s\0%d:" % (os.fsencode(path), number) for path, number in places]
-        return total == self.total and bool(shown) == bool(total) and shown == expected[: len(shown)]
+    def includes(self, places: list[tuple[str, int]], total: int) -> bool:
+        """Checks the `grep` tool's paths and line numbers. It ranks lines, and may end a page early."""
+        shown = {hash(b"%s\0%d:" % (os.fsencode(path), number)) for path, number in places}
+        is_sound = len(shown) == len(places) and shown.issubset(self.places)
+        return total == self.total and bool(shown) == bool(total) and is_sound
 
 
 class Ripgrep:
@@ -107,5 +111,5 @@ class Ripgrep:
         return queries
 
     def _run(self, query: Query) -> tuple[float, list[bytes]]:
-        seconds, output = timed_output(["rg", "--no-config", *query.arguments()], self._root)
+        seconds, output = timed_output([ripgrep(), "--no-config", *query.arguments()], self._root)
         return seconds, in_path_order(output_lines(output, query))

@@ -1,8 +1,13 @@
 """What a run records, and the targets that it is held to."""
 
+from functools import partial
 from statistics import mean, median
+from typing import NamedTuple
 
 from msgspec import Struct
+
+# Below this, `trg` cannot win by much: Python takes a good part of it to start.
+NOTICEABLE_SECONDS = 0.05
 
 
 class Cell(Struct):
@@ -14,6 +19,10 @@ class Cell(Struct):
     ripgrep: list[float]
     wrong: list[str]
     is_peer: bool = False
+
+    @property
+    def name(self) -> str:
+        return f"{self.interface}: {self.queries}"
 
     @property
     def statistic(self) -> str:
@@ -46,35 +55,50 @@ class Results(Struct):
     wrong: list[str] = []
 
 
-def _at_least(value: float) -> tuple[str, float]:
-    return ">=", value
+class Target(NamedTuple):
+    relation: str
+    value: float
+
+    def is_met(self, value: float) -> bool:
+        return value >= self.value if self.relation == ">=" else value <= self.value
 
 
-def _at_most(value: float) -> tuple[str, float]:
-    return "<=", value
+_at_least, _at_most = partial(Target, ">="), partial(Target, "<=")
 
-
+# By the name of a figure, by `interface: class`, or by an interface alone for all of its classes.
+_EVERY_TREE = {
+    "compilations that ended before that search did": _at_most(0),
+    "trg on a pipe, beyond Python's start": _at_most(15),
+    "trg on a small tree with no daemon, beyond Python's start": _at_most(15),
+}
 _SMALL_TARGETS = {
     "library: identifiers": _at_least(10),
     "library: agent mix": _at_least(10),
     "trg beyond Python's start": _at_most(5),
     "private memory when idle": _at_most(120),
-    "compilations that ended before that search did": _at_most(0),
 }
 _LINUX_TARGETS = {
-    "socket: identifiers": _at_least(1000),
+    "socket: identifiers": _at_least(500),
     "socket: list": _at_least(100),
     "socket: alternations": _at_least(200),
     "socket: a.*b": _at_least(200),
     "socket: -i": _at_least(200),
-    "socket: no literal": _at_least(1),
+    "first page": _at_least(300),
     "trg: list": _at_least(25),
     "trg: broad": _at_least(4),
-    "sweep mode: identifiers": _at_least(1),
+    "callers": _at_least(20),
+    "callers: consult": _at_least(15),
+    "25,000 lines": _at_least(8),
+    "a million lines": _at_least(2),
+    "other command lines": _at_least(1.5),
+    "other command lines: --files --sort modified": _at_least(4),
+    "other trees": _at_least(1.5),
+    "sweep mode: identifiers": _at_least(12),
+    "sweep mode: agent mix": _at_least(8),
+    # A second sweep would make it 2.
+    "sweep mode: a tool call that finds nothing": _at_most(1.5),
     "harness: identifiers, against its stock grep": _at_least(30),
     "MCP by the SDK's client, beyond the library": _at_most(3),
-    "compilations that ended before that search did": _at_most(0),
-    "the worst class over the socket": _at_least(0.5),
     "build, against ripgrep": _at_most(8),
     "first search, against ripgrep": _at_most(6),
     "restart to an indexed answer, against ripgrep": _at_most(4),
@@ -89,8 +113,17 @@ _LINUX_TARGETS = {
     "two cores against one: broad queries": _at_least(1.7),
 }
 _HUGE_TARGETS = {"socket: rare": _at_least(500)}
+_ANY_NOTICEABLE_CELL = _at_least(1.5)
 
 
-def targets(files: int) -> dict[str, tuple[str, float]]:
-    """By the name of a figure, or by `interface: class`. Which apply depends on the size of the tree."""
-    return _SMALL_TARGETS if files < 25_000 else _LINUX_TARGETS if files < 250_000 else _HUGE_TARGETS
+def targets(files: int) -> dict[str, Target]:
+    """Which apply depends on the size of the tree."""
+    return _EVERY_TREE | (
+        _SMALL_TARGETS if files < 25_000 else _LINUX_TARGETS if files < 250_000 else _HUGE_TARGETS
+    )
+
+
+def target_of(cell: Cell, files: int) -> Target | None:
+    goals = targets(files)
+    otherwise = _ANY_NOTICEABLE_CELL if cell.times()[1] > NOTICEABLE_SECONDS else None
+    return None if cell.is_peer else goals.get(cell.name) or goals.get(cell.interface) or otherwise

@@ -14,13 +14,16 @@ from statistics import median, quantiles
 from benchmarks.matrix import processes
 from benchmarks.matrix.agents import harness, mcp
 from benchmarks.matrix.bench import Bench
+from benchmarks.matrix.command_lines import callers, formats, million, others, startup
 from benchmarks.matrix.first_searches import cold, installed
 from benchmarks.matrix.interfaces import by_command, by_library, by_socket
+from benchmarks.matrix.odd_trees import logs, saved
 from benchmarks.matrix.peers import peers
 from benchmarks.matrix.processes import TRG, polling, serving
 from benchmarks.matrix.queries import Query
 from benchmarks.matrix.reference import PAGE, timed_output
 from tgrepd import Client
+from tgrepd.tools import Toolbox
 
 _EDITS = "tgrepd-benchmark-edits"
 _CLIENTS = 8
@@ -57,8 +60,14 @@ def socket(bench: Bench) -> None:
     with serving(bench.root) as daemon, by_socket(bench.root) as ask:
         bench.measure("socket", ask)
         bench.figure("private memory after the matrix", processes.private_megabytes(daemon.pid), "MB")
-    worst = min(cell.ratio() for cell in bench.results.cells if cell.interface == "socket")
-    bench.figure("the worst class over the socket", worst, "x")
+
+
+def first_page(bench: Bench) -> None:
+    """As an editor asks while one types: without the total."""
+    with serving(bench.root), by_socket(bench.root, count_total=False) as ask:
+        bench.measure(
+            "first page", ask, "identifiers", "common", "alternations", "a.*b", "-i", "broad", first=bench.few
+        )
 
 
 def library(bench: Bench) -> None:
@@ -79,8 +88,19 @@ def trg(bench: Bench) -> None:
 
 
 def sweep(bench: Bench) -> None:
-    with serving(bench.root, "--watch-mode", "sweep"), by_socket(bench.root) as ask:
+    with serving(bench.root, "--watch-mode", "sweep") as daemon, by_socket(bench.root) as ask:
         bench.measure("sweep mode", ask, "identifiers", "subdirectory", first=bench.few)
+        bench.measure("sweep mode", ask, "agent mix")
+        # Finding nothing makes the tool look for hints, which must share the search's sweep.
+        searches, calls = [], []
+        with Toolbox(bench.root) as tools:
+            for _ in range(bench.few):
+                searches.append(_timed_total(daemon.client, f"absent_{os.urandom(6).hex()}")[0])
+                started = time.perf_counter()
+                result = tools.call("grep", {"pattern": f"absent_{os.urandom(6).hex()}"})
+                calls.append(time.perf_counter() - started)
+                bench.require(result.text.startswith("No matches"), "the grep tool, for an absent word")
+    bench.figure("sweep mode: a tool call that finds nothing", median(calls) / median(searches), "searches")
 
 
 def edits(bench: Bench) -> None:
@@ -203,8 +223,9 @@ def _timed_total(client: Client, pattern: str) -> tuple[float, int | None]:
     return time.perf_counter() - started, total
 
 
-_BY_INTERFACE = (socket, library, trg, mcp, harness)
+_BY_INTERFACE = (socket, first_page, library, trg, mcp, harness)
+_COMMAND_LINES = (callers, formats, million, others, saved, logs, startup)
+_OPERATION = (sweep, edits, idle, load, cores, cold, installed)
 SECTIONS: dict[str, Callable[[Bench], None]] = {
-    section.__name__: section
-    for section in (build, *_BY_INTERFACE, sweep, edits, idle, load, cores, cold, installed, peers)
+    section.__name__: section for section in (build, *_BY_INTERFACE, *_COMMAND_LINES, *_OPERATION, peers)
 }
