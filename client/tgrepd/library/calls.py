@@ -189,6 +189,8 @@ def decode_reply(method: str, line: bytes | bytearray) -> Any:
     if response.error:
         raise response.error.exception()
     result = response.result
-    if isinstance(result, SearchResult) and result.total is None and not result.timed_out:
+    lacks_total = isinstance(result, SearchResult) and result.total is None and not result.timed_out
+    # A first page without `count_total` lacks one too, but has a cursor.
+    if lacks_total and result.errors and not result.cursor:
         raise Unavailable(f"the daemon gave up in mid-answer: {result.errors}")
     return result
