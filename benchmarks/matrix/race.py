@@ -74,6 +74,7 @@ def digest(pieces: list[bytes]) -> int:
             total += sum(
                 [hash(_UNCOMPARABLE.sub(b"", line) if b'"elapsed' in line else line) for line in lines]
             )
+            total += len(lines)  # An empty line's hash is 0.
             rest.clear()
         rest.append(tail)
     return total
