@@ -2,12 +2,13 @@
 
 import json
 import re
+import shlex
 import sys
 from pathlib import Path
 
 import pytest
 
-from support.daemons import TGREPD, run
+from support.daemons import TGREPD, TRG, run
 from support.homes import contents
 from tgrepd.cli import main
 from tgrepd.doctor import machine
@@ -22,9 +23,15 @@ def doctor(*wrapper, **options):
     return done.returncode, {subject: (level, text, cure) for level, subject, text, cure in rows}
 
 
+def write_trg(home, script):
+    (home / ".local/bin").mkdir(parents=True, exist_ok=True)
+    (home / ".local/bin/trg").write_text(script)
+    (home / ".local/bin/trg").chmod(0o755)
+
+
 def test_a_sound_machine_passes_and_keeps_nothing(user_home, tmp_path, daemons, needles):
     main(["install", "claude", "dsh", "rg"])
-    (user_home / ".local/bin/trg").symlink_to(Path(sys.executable).with_name("trg"))
+    write_trg(user_home, f'#!/bin/sh\nexec {shlex.join(TRG)} "$@"\n')
     daemons.start(needles)
     (scratch := tmp_path / "tmp").mkdir()
     before = contents(user_home)
@@ -52,14 +59,13 @@ def test_each_fault_has_its_cure(user_home, tmp_path):
         settings = json.loads((user_home / name).read_text())
         change(settings[key]["tgrepd"])
         (user_home / name).write_text(json.dumps(settings))
-    (user_home / ".local/bin/trg").write_text("#!/a space/python\n")
-    (user_home / ".local/bin/trg").chmod(0o755)
+    write_trg(user_home, "#!/gone/python\n")
     (tmp_path / "file").touch()
     code, found = doctor(env={"XDG_CACHE_HOME": str(tmp_path / "file"), "TGREPD_WATCH_MODE": "poll"})
     assert code == 1
     for subject, level, words in [
         ("cache", "FAILED", "XDG_CACHE_HOME"),
-        ("trg", "FAILED", "no space"),
+        ("trg", "FAILED", "install tgrepd again"),
         ("watching", "warning", "watch-mode"),
         ("codex", "FAILED", "/gone/python"),
         ("gemini", "FAILED", "not valid JSON"),
@@ -69,6 +75,11 @@ def test_each_fault_has_its_cure(user_home, tmp_path):
     ]:
         assert found[subject][0] == level
         assert words in " ".join(found[subject])
+
+
+def test_an_old_pips_slow_script_is_noticed(user_home):
+    write_trg(user_home, f"#!{sys.executable}\nimport re\n")
+    assert "--upgrade pip" in machine.check_trg().cure
 
 
 def test_no_daemon_is_tried_with_a_bad_setting(user_home):

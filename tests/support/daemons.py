@@ -14,7 +14,7 @@ from tgrepd.library.spawn import wait_out_start
 from tgrepd_protocol.discovery import LOG, RECORD, SOCKET, log_directory, start_log, state_directory
 
 TGREPD = [sys.executable, "-P", "-m", "tgrepd"]
-TRG = [sys.executable, str(Path(__file__).parents[2] / "client/bin/trg")]
+TRG = [sys.executable, "-P", "-c", "from tgrepd.trg_script import main; main()"]
 PATIENCE = 120
 
 

@@ -1,8 +1,10 @@
 """Checks of what a daemon needs, and of a real one on a scratch tree."""
 
 import os
+import shlex
 import shutil
 import subprocess
+import sys
 import sysconfig
 import tempfile
 import time
@@ -134,15 +136,16 @@ def check_search(program: list[str], tree: str, cure: str) -> Finding:
 
 
 def check_trg() -> Finding:
-    """pip writes a script's `#!` line without quotes, so `trg` can be broken where `tgrepd` runs."""
     path = shutil.which("trg")
     if path is None:
         return warning("it is not on PATH", f"add {sysconfig.get_path('scripts')} to PATH")
     try:
         subprocess.run([path, "--version"], capture_output=True, timeout=PATIENCE_SECONDS, check=True)
     except (OSError, subprocess.SubprocessError) as error:
-        cure = "install tgrepd again with uv, or where the path has no space; meanwhile, use `tgrepd search`"
-        return failure(f"it does not run: {error}", cure)
+        return failure(f"it does not run: {error}", f"remove {path}, and install tgrepd again")
+    if b"\nimport re\n" in Path(path).read_bytes():
+        cure = f"run `{shlex.quote(sys.executable)} -m pip install --upgrade pip`, and install tgrepd again"
+        return warning(f"an old pip wrote {path}, which therefore starts slowly", cure)
     return ok(f"{path} runs")
 
 
