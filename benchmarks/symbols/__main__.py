@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from benchmarks.matrix.processes import scratch_cache
-from benchmarks.symbols import accuracy, latency
+from benchmarks.symbols import accuracy, latency, look_ups
 from benchmarks.symbols.oracle import LANGUAGES
 
 
@@ -23,20 +23,24 @@ def main() -> None:
         part.add_argument("trees", metavar="LANGUAGE=TREE", type=_tree, nargs="+")
         part.add_argument("--names", type=int, default=count, help="how many to draw from each tree")
         part.add_argument("--seed", type=int, default=1)
-    parts.choices["accuracy"].add_argument(
-        "--misses", action="store_true", help="print each name that is missed"
-    )
-    arguments = parser.parse_args()
+    part = parts.add_parser("look-ups", help=look_ups.__doc__)
+    part.add_argument("tree", type=Path, help="a checkout of github.com/entireio/cli")
+    part.add_argument("--repository", type=Path, help="where the transcripts' branch is; default: the tree")
+    for name in ("accuracy", "look-ups"):
+        parts.choices[name].add_argument("--misses", action="store_true", help="print each that is missed")
+    options = parser.parse_args()
     with scratch_cache():
-        print(accuracy.HEADER if arguments.part == "accuracy" else latency.HEADER)
-        for root, language in arguments.trees:
-            if arguments.part == "accuracy":
-                print(
-                    accuracy.row(root, language, arguments.names, arguments.seed, arguments.misses),
-                    flush=True,
-                )
-            else:
-                print(*latency.rows(root, language, arguments.names, arguments.seed), sep="\n", flush=True)
+        if options.part == "look-ups":
+            root = options.tree.resolve()
+            print(look_ups.report(root, options.repository or root, options.misses))
+        elif options.part == "accuracy":
+            print(accuracy.HEADER)
+            for tree in options.trees:
+                print(accuracy.row(*tree, options.names, options.seed, options.misses), flush=True)
+        else:
+            print(latency.HEADER)
+            for tree in options.trees:
+                print(*latency.rows(*tree, options.names, options.seed), sep="\n", flush=True)
 
 
 if __name__ == "__main__":

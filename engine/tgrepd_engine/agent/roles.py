@@ -55,8 +55,9 @@ class Roles:
 
     def __init__(self, query: str, files: Collection[str]) -> None:
         self._asked = {role for role, request in _REQUESTS.items() if request.search(query)}
-        shared = os.path.commonprefix(list(files))  # noqa: RUF071 - cut back to a slash
-        self._asked |= _of_directory(shared.rpartition("/")[0])
+        self._asked |= _of_directory(
+            os.path.commonpath([os.path.dirname(end(files, default="")) for end in (min, max)])
+        )
 
     def of(self, path: str, text: bytes = b"", outermost: str = "") -> Role:
         """Heeds the header of the file's `text` too, and the `outermost` symbol, as Rust's `mod tests`."""

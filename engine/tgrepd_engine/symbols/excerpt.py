@@ -24,7 +24,8 @@ from tgrepd_engine.symbols.symbol import Symbol
 # Heads are judged by so much of their start.
 HEAD_BYTES = 400
 _CONTROL = re.compile(
-    rb"\s*(?:if|else|elif|unless|for|foreach|while|do|loop|switch|case|default|try|catch|except|finally|with|begin)"
+    rb"\s*(?:if|else|elif|unless|for|foreach|while|do|loop|switch"
+    rb"|case(?! class| object)|default|try|catch|except|finally|with|begin)"
     rb"(?:[\s{:]|\Z)"
 )
 _CONTAINER = re.compile(

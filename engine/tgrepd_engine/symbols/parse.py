@@ -5,6 +5,7 @@ A pattern captures `@name`, and the whole symbol under its kind, such as `@funct
 """
 
 import re
+import time
 from importlib import import_module, resources
 from itertools import count
 
@@ -14,15 +15,20 @@ from tgrepd_engine.runtime import costs
 from tgrepd_engine.runtime.job import Job
 from tgrepd_engine.symbols.languages import Language
 from tgrepd_engine.symbols.symbol import HAVE_MEMBERS, KINDS, ROUTINES, VALUES, Symbol
+from tgrepd_protocol.errors import TgrepdError
 
 # The parser reports after every hundred steps. Real code takes under one step a byte, and recovering from
 # errors can take any number, so a text that needs more than this is given up.
 REPORTS_FOR_A_KIB = 40
 LEAST_REPORTS = 50
+# Some grammars have inputs on which each step is slow. These are CPU seconds, twenty times what code needs.
+SECONDS_FOR_A_KIB = 0.002
+LEAST_SECONDS = 0.25
 # The parser asks for its input in pieces.
 PIECE_BYTES = 1 << 16
 # Queries slow down with the square of a tree's depth, and no symbol worth naming lies deeper.
 DEEPEST_NODE = 48
+MOST_STRAY_TOKENS = 10_000
 LONGEST_NAME = 120
 HAVE_LOCALS, MAY_BE_LOCAL = ROUTINES | VALUES, VALUES | {"declaration"}
 
@@ -44,12 +50,14 @@ def symbols_in(text: bytes, language: Language, job: Job) -> list[Symbol] | None
     if language.has_macros:
         text = _MACRO_NOISE.sub(lambda noise: b" " * len(noise[0]), text)
     tree = _parse(text, grammar, job)
-    if tree is None:
+    if tree is None or _is_rubble(tree.root_node):
         return None
     cursor = tree_sitter.QueryCursor(query)
     cursor.set_max_start_depth(DEEPEST_NODE)
     by_name: dict[int, tuple[int, int, Symbol]] = {}
-    for _, captures in sorted(cursor.matches(tree.root_node), key=lambda match: -match[0]):
+    matches = cursor.matches(tree.root_node, progress_callback=lambda _: _is_over(job))
+    job.check()
+    for _, captures in sorted(matches, key=lambda match: -match[0]):
         [kind] = KINDS.intersection(captures)
         node, name = captures[kind][0], _innermost(captures["name"][0])
         spelling = _spelling(text, name).lstrip(":")
@@ -74,9 +82,10 @@ def _load(language: Language, job: Job) -> tuple[tree_sitter.Language, tree_sitt
 
 def _parse(text: bytes, grammar: tree_sitter.Language, job: Job) -> tree_sitter.Tree | None:
     reports, most = count(), LEAST_REPORTS + REPORTS_FOR_A_KIB * len(text) // 1024
+    too_late = time.thread_time() + LEAST_SECONDS + SECONDS_FOR_A_KIB * len(text) / 1024
 
     def should_stop(offset: int, has_error: bool) -> bool:
-        return next(reports) > most or job.cancelled
+        return next(reports) > most or time.thread_time() > too_late or _is_over(job)
 
     try:
         return tree_sitter.Parser(grammar).parse(
@@ -86,6 +95,26 @@ def _parse(text: bytes, grammar: tree_sitter.Language, job: Job) -> tree_sitter.
         return None
     finally:
         job.check()
+
+
+def _is_over(job: Job) -> bool:
+    """For tree-sitter's callbacks, which must not raise."""
+    try:
+        job.check()
+    except TgrepdError:
+        return True
+    return False
+
+
+def _is_rubble(root: tree_sitter.Node) -> bool:
+    """A query takes time in the square of the stray tokens that one error holds."""
+    damaged, work = [root] * root.has_error, 0
+    while damaged and work <= MOST_STRAY_TOKENS**2:
+        node = damaged.pop()
+        work += (node.child_count - node.named_child_count) ** 2 * node.is_error
+        if work <= MOST_STRAY_TOKENS**2:
+            damaged += [child for child in node.children if child.has_error]
+    return work > MOST_STRAY_TOKENS**2
 
 
 def _innermost(node: tree_sitter.Node) -> tree_sitter.Node:
