@@ -5,7 +5,8 @@ import os
 import struct
 import sys
 
-AT_FDCWD = -100
+from tgrepd_platform.file_constants import AT_FDCWD
+
 STATX_BTIME = 0x800
 STATX_BTIME_OFFSET = 80
 _libc = ctypes.CDLL(None)

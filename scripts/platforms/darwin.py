@@ -15,24 +15,37 @@ from scripts.platforms import headers
 from scripts.platforms.tools import CHECKOUT, output
 from tgrepd_platform.c_library import INODE64_FUNCTIONS
 
-# Constants that a header spells otherwise: on Darwin, and on Linux. None where it is not used.
+
+def _on_both(expression: str) -> tuple[str, str]:
+    return expression, expression
+
+
+# Constants and fields' offsets that a header spells otherwise: on Darwin, and on Linux. None if unused there.
 EXPRESSIONS: dict[str, tuple[str | None, str | None]] = {
     "_LONGEST_PATH": ("MAXPATHLEN", None),
+    "_SignalAction.handler": _on_both("offsetof(struct sigaction, sa_sigaction)"),
+    "_SignalAction.mask": _on_both("offsetof(struct sigaction, sa_mask)"),
+    "_SignalAction.flags": _on_both("offsetof(struct sigaction, sa_flags)"),
+    "_SignalAction.restorer": (None, "offsetof(struct sigaction, sa_restorer)"),
+    "SI_ADDR_OFFSET": _on_both("offsetof(siginfo_t, si_addr)"),
+    "SIGSET_WORDS": _on_both("sizeof(sigset_t) / 4"),
     "STATX_BTIME_OFFSET": (None, "offsetof(struct statx, stx_btime)"),
     "SYS_OPENAT2": (None, "SYS_openat2"),
 }
-# Numbers that we chose, or that Python's `os` and `mmap` supply.
+# Numbers that we chose, or that Python's modules supply.
 NOT_FROM_HEADERS = {
-    *("HUGE_PAGE", "_BUFFER_BYTES", "_STATE", "_PARENT", "_STARTED"),
-    *("KEEP_ACCESS_TIME", "PASS_THROUGH", "_WRITABLE", "_UNSHARED"),
+    *("HUGE_PAGE", "_BUFFER_BYTES", "_EVENT_BYTES", "_GATHER_MS", "_MARKER_EVENTS", "_MARKER_SECONDS"),
+    *("_STATE", "_PARENT", "_STARTED"),
+    *("KEEP_ACCESS_TIME", "PASS_THROUGH", "_EVENTS", "_WRITABLE", "_UNSHARED"),
 }
-# Called only on Linux.
+# Used only on Linux.
 LINUX_FUNCTIONS = {"malloc_trim", "mallopt", "statx"}
+LINUX_MODULES = "watching/inotify.py"
 _C_LIBRARY = re.compile(r"_libc|(ctypes\.)?CDLL\([^()]*\)")
 
 
-def python_constants(target: str) -> dict[str, int]:
-    """What Python's own modules would hold on that system, of the kinds that reach the kernels."""
+def open_flags(target: str) -> dict[str, int]:
+    """What Python's `os` would hold on that system."""
     return headers.evaluate(
         target, [name for name in headers.macros(target) if re.match(r"O_[A-Z_]+$", name)]
     )
@@ -85,5 +98,7 @@ def check(_tests: list[str]) -> Iterator[str]:
     yield from dict.fromkeys(_constant_problems())
     yield from _function_problems()
     # It knows which of the standard library's names exist only on Linux.
-    if subprocess.call([sys.executable, "-m", "mypy", "--platform=darwin"], cwd=CHECKOUT):
+    if subprocess.call(
+        [sys.executable, "-m", "mypy", "--platform=darwin", f"--exclude={LINUX_MODULES}"], cwd=CHECKOUT
+    ):
         yield "mypy finds faults when it reads the code as macOS does"

@@ -13,9 +13,8 @@ from scripts.platforms.tools import OLDEST_MACOS, output
 ARM_MAC, INTEL_MAC = f"aarch64-macos.{OLDEST_MACOS}", f"x86_64-macos.{OLDEST_MACOS}"
 LINUXES = ("x86_64-linux-gnu", "aarch64-linux-gnu")
 
-_POSIX = (
-    "dirent errno fcntl limits stddef time unistd sys/mman sys/param sys/resource sys/socket sys/stat sys/un"
-)
+_POSIX = "dirent errno fcntl limits signal stddef time unistd "
+_POSIX += "sys/mman sys/param sys/resource sys/socket sys/stat sys/un"
 _DARWIN = "libproc sys/attr sys/mount sys/sysctl"
 _LINUX = "malloc linux/magic linux/openat2 sys/inotify sys/syscall sys/vfs"
 

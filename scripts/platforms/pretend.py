@@ -1,6 +1,7 @@
 """Imports our code as another system would. `python -m` prints the constants of `tgrepd_platform` there."""
 
 import ast
+import ctypes
 import inspect
 import json
 import os
@@ -31,11 +32,15 @@ def system(name: str, open_flags: dict[str, int] | None = None) -> Iterator[list
 
 
 def _constants(module: ModuleType) -> Iterator[tuple[str, str, int]]:
-    """The integers that it assigns itself."""
+    """The integers that it assigns itself, and the offsets in its structures."""
     nodes = ast.walk(ast.parse(inspect.getsource(module)))
     for name in {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}:
         if type(value := getattr(module, name, None)) is int:
             yield module.__name__, name, value
+    for name, value in vars(module).items():
+        if isinstance(value, type) and issubclass(value, ctypes.Structure):
+            for field, *_ in value._fields_:
+                yield module.__name__, f"{name}.{field}", getattr(value, field).offset
 
 
 if __name__ == "__main__":

@@ -80,7 +80,7 @@ def _checkout_for_mac(target: str, triple: str, cpu: str, python: Path | str) ->
         name: name for name in ("AT_FDCWD", "AT_SYMLINK_NOFOLLOW")
     }
     values = headers.evaluate(target, [*names.values(), *(each for pair in places.values() for each in pair)])
-    facts = {"triple": triple, "cpu": cpu, "open_flags": darwin.python_constants(target)}
+    facts = {"triple": triple, "cpu": cpu, "open_flags": darwin.open_flags(target)}
     facts |= {"stat": {field: [values[each] for each in pair] for field, pair in places.items()}}
     facts |= {name: values[expression] for name, expression in names.items()}
     facts |= {"symbols": sorted(headers.darwin_symbols())}
