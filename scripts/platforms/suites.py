@@ -24,6 +24,8 @@ PYTHON_TESTS = [
 NEWEST_PYTHON = "3.15"
 # They have no wheels for it, and are small.
 BUILT_FROM_SOURCE = ("lz4", "pyahocorasick")
+# All that an M1 has, less what is slow to emulate.
+EMULATED_CPU = "max,pauth=off,sve=off,sme=off"
 TEST_PACKAGES = ("pytest", "pytest-asyncio", "hypothesis", "jsonschema", "inotify-simple")
 _STAT_FIELDS = ["st_mode", "st_nlink", "st_ino", "st_size"]
 _STAT_FIELDS += [f"st_{clock}timespec.tv_{unit}" for clock in "mc" for unit in ("sec", "nsec")]
@@ -103,7 +105,7 @@ def _emulated_python() -> Path:
     prefix = _python(version, "linux-aarch64")
     options = f"--python-platform={wheels.ARM_LINUX}", f"--python-version={version}", "--only-binary=:all:"
     _install(prefix, version, wheels.resolve(wheels.ARM_LINUX, version), *options)
-    start = shlex.join([str(qemu), "-L", str(root / "usr/aarch64-linux-gnu"), "-cpu", "max"])
+    start = shlex.join([str(qemu), "-L", str(root / "usr/aarch64-linux-gnu"), "-cpu", EMULATED_CPU])
     script = prefix / "bin/emulated"
     # With -0 it becomes `sys.executable`, so subprocesses go through it too.
     script.write_text(
