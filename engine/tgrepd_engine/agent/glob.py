@@ -1,6 +1,8 @@
 """The `glob` tool: files by name, the project's own before ignored ones, and the newest first."""
 
 import os
+from contextlib import suppress
+from itertools import islice
 
 from msgspec import UNSET
 from msgspec.structs import replace
@@ -14,6 +16,7 @@ from tgrepd_engine.agent.places import places
 from tgrepd_engine.agent.reply import Reply
 from tgrepd_engine.agent.spelling import escaped
 from tgrepd_engine.agent.target import Target
+from tgrepd_engine.files.problems import Problems
 from tgrepd_engine.runtime import costs
 from tgrepd_engine.runtime.job import Job
 from tgrepd_engine.workspace.snapshot import Snapshot
@@ -21,15 +24,12 @@ from tgrepd_protocol.errors import OutsideRoot, TimedOut
 from tgrepd_protocol.search import Scope
 from tgrepd_protocol.tools import GlobArguments, GlobValue, Spill, ToolParams, ToolResult, listed
 
-# Unless they are asked for, ignored files are listed only if that takes a walk of no more directories.
-FEW_DIRECTORIES = 24
-# Besides those, a scope takes a step for each of its rules.
-STEPS_OF_A_SCOPE = 12
+# Unless they are asked for, ignored directories are walked only if they hold no more entries than this.
+FEW_ENTRIES = 300
+MOST_DIRECTORIES_NAMED = 3
 
 
 def glob(arguments: GlobArguments, call: ToolParams, snapshot: Snapshot, job: Job) -> ToolResult:
-    # A look into ignored directories is likely, and a quick job would be made to start again by it.
-    job.spend(costs.UNBOUNDED)
     budget = call.budget
     paths, include, exclude = map(listed, (arguments.path, arguments.pattern, arguments.exclude))
     target = Target(paths, call, snapshot, include, exclude)
@@ -75,18 +75,38 @@ def _ignored(
     """The ignored files that match, or a note that they were left out."""
     if arguments.ignored is False:
         return [], [] if own.paths else ["Ignored files were left out; ignored: true lists them."]
-    # Without an index the whole tree has been walked already, so the steps would be spent on that.
-    if arguments.ignored is UNSET and own.paths and not target.call.for_program and own.source != "scan":
-        job = Glance(job, steps=FEW_DIRECTORIES + STEPS_OF_A_SCOPE * len(target.scopes(options)))
-    try:
-        every = list_files(replace(options, no_ignore=True), target, job)
-    except TimedOut:
-        if not isinstance(job, Glance):
-            raise
-        return [], ["Ignored directories were left out; ignored: true lists their files too."]
+    options, notes = replace(options, no_ignore=True), []
+    if arguments.ignored is UNSET and not target.call.for_program:
+        snapshot = target.snapshot
+        requests = (snapshot.resolve(scope, Problems(), job) for scope in target.scopes(options))
+        directories = [visit for request in requests for visit in snapshot.unlisted(request)]
+        if not _hold_little([visit.real for visit in directories], job):
+            names = dict.fromkeys(
+                os.path.basename(os.fsdecode(visit.real).rstrip("/")) for visit in directories
+            )
+            named = ", ".join([*names][:MOST_DIRECTORIES_NAMED]) + (
+                ", …" if len(names) > MOST_DIRECTORIES_NAMED else ""
+            )
+            notes = [f"Ignored directories ({named}) were left out; ignored: true lists their files too."]
+            if own.paths:
+                return [], notes
+            # What is left are the ignored files among the project's own.
+            options = replace(options, glob=(*options.glob, *(f"!{escaped(name)}/" for name in names)))
+    every = list_files(options, target, job)
     own.errors.extend(every.errors)
     known = set(own.paths)
-    return _by_time([path for path in every.paths if path not in known], target), []
+    return _by_time([path for path in every.paths if path not in known], target), notes
+
+
+def _hold_little(directories: list[bytes], job: Job) -> bool:
+    room = FEW_ENTRIES
+    while directories and room >= len(directories):
+        job.spend(costs.OPENED_FILE)
+        with suppress(OSError), os.scandir(directories.pop()) as listing:
+            entries = list(islice(listing, room + 1))
+            directories += [entry.path for entry in entries if entry.is_dir(follow_symlinks=False)]
+            room -= len(entries)
+    return not directories and room >= 0
 
 
 def _by_time(paths: list[str], target: Target) -> list[str]:

@@ -140,7 +140,9 @@ class Target:
         if len(errors) > MOST_ERRORS_NAMED:
             notes.append(f"{len(errors) - MOST_ERRORS_NAMED} more paths were not searched in full.")
         if self.snapshot.may_lag:
-            notes.append("The daemon is not watching for changes, so recent edits may be missing.")
+            notes.append(
+                "The daemon cannot be sure of seeing every change at once, so recent edits may be missing."
+            )
         searched = (os.path.normpath(os.path.join(self._root, s.path)) for s in self._starts or self._named)
         worktrees = dict.fromkeys(filter(None, map(worktree_among_others, searched)))
         return notes + [f"Searched the worktree {worktree}." for worktree in worktrees]

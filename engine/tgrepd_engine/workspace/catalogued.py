@@ -44,6 +44,12 @@ class CataloguedSnapshot(Snapshot):
                 return self._sorted(parts, request)
         return parts
 
+    def unlisted(self, request: Request) -> list[Visit]:
+        selector = Selector(request, self._layers.base)
+        directories = (start for start in request.starts if start.is_directory)
+        parts = (self._from_catalog(self._layers, selector, start, request) or () for start in directories)
+        return [part for some in parts for part in some if isinstance(part, Visit)]
+
     def _beneath(self, directories: list[Start], request: Request) -> Iterator[Listed | FileSet]:
         if request.scope.no_index:
             yield from super()._beneath(directories, request)

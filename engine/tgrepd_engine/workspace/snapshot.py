@@ -54,6 +54,10 @@ class Snapshot(Root):
         # A link that leaves the root must be refused before anything is sent.
         return list(parts) if request.scope.follow and self.confined else parts
 
+    def unlisted(self, request: Request) -> list[Visit]:
+        """The directories beneath the starts for which `select` would leave a catalogue and walk."""
+        return []
+
     def _parts(self, request: Request) -> Iterator["Listed | FileSet"]:
         """In the order of the starts, and beneath each by path."""
         for are_directories, starts in groupby(request.starts, lambda start: start.is_directory):

@@ -315,6 +315,7 @@ def test_glob_lists_the_projects_files_newest_first_and_then_ignored_ones(ask):
     assert ask("glob", {"pattern": "*.{ts,js}", "ignored": False}).text == "\n".join(own)
     assert ask("glob", {"pattern": ["pkg/**/*.ts", "src/*"]}).text == "\n".join(own)
     assert ask("glob", {"pattern": "*.ts", "exclude": "*.spec.ts"}).text == "src/a.ts\npkg/api/src/h.ts"
+    assert ask("glob", {"glob_pattern": "A.J*", "case_sensitive": False}).text == "src/a.js"
     assert not any(path.startswith(".git/") for path in files(ask("glob", {"pattern": "*", "ignored": True})))
 
 
@@ -340,18 +341,21 @@ def test_an_empty_glob_gives_near_names(ask, pattern, note):
 
 
 def test_glob_does_not_walk_a_built_checkout_unasked(tmp_path):
-    write(tmp_path, {".git/HEAD": "ref: refs/heads/main\n", ".gitignore": "node_modules\n", "own.ts": ""})
-    write(
-        tmp_path,
-        {f"node_modules/{number}/index.ts": "" for number in range(120)} | {"node_modules/x/a.d": ""},
-    )
+    write(tmp_path, {".git/HEAD": "ref: refs/heads/main\n", ".gitignore": "node_modules\n*.log\n"})
+    write(tmp_path, {f"node_modules/{number}/index.ts": "" for number in range(200)})
+    write(tmp_path, {"own.ts": "", "own.log": ""})
     with Daemon(tmp_path), Client(tmp_path) as client:
-        usual = client.tool("glob", {"pattern": "**/*.ts"})
+        usual, log, absent = (
+            client.tool("glob", {"pattern": glob}) for glob in ("**/*.ts", "*.log", "index*")
+        )
         asked = client.tool("glob", {"pattern": "**/*.ts", "ignored": True})
-        only_there = client.tool("glob", {"pattern": "*.d"})
-    assert usual.text == "own.ts\n\n(Ignored directories were left out; ignored: true lists their files too.)"
-    assert (asked.value["paths"][0], len(asked.value["paths"]), asked.caveats.total) == ("own.ts", 100, 121)
-    assert only_there.value["paths"] == ["node_modules/x/a.d"]
+        spelled = client.tool("glob", {"pattern": "**/node_modules/7/*"})
+        program = client.tool("glob", {"pattern": "**/*.ts"}, for_program=True)
+    note = "(Ignored directories (node_modules) were left out; ignored: true lists their files too.)"
+    assert (usual.text, absent.text) == (f"own.ts\n\n{note}", f"No files found\n\n{note}")
+    assert (asked.value["paths"][0], len(asked.value["paths"]), asked.caveats.total) == ("own.ts", 100, 201)
+    assert (files(log), files(spelled)) == (["own.log"], ["node_modules/7/index.ts"])
+    assert len(program.value["paths"]) == 201
 
 
 @pytest.mark.parametrize("glob", ["../*", "/etc/*", "~/*", "door/*", "{src,..}/*"])
