@@ -20,6 +20,14 @@ def overrides(rules: tuple[str, ...], start: str) -> list[str]:
     ]
 
 
+def depth_of(rules: tuple[str, ...], start: str) -> int | None:
+    """How far beneath the start the rules can match, so that a walk need go no further. None if any depth."""
+    above = anchored(start, "")
+    if not rules or any("**" in rule or not rule.startswith(above) for rule in rules):
+        return None
+    return 1 + max(rule.count("/") for rule in rules) - above.count("/")
+
+
 def asks_for_hidden_names(rule: str) -> bool:
     return "/.*" in "/" + rule
 

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
-from tgrepd_engine.agent.rules import anchored, asks_for_hidden_names, opens_a_directory, overrides
+from tgrepd_engine.agent.rules import anchored, asks_for_hidden_names, depth_of, opens_a_directory, overrides
 from tgrepd_engine.agent.spelling import (
     WILDCARD,
     at_home,
@@ -15,6 +15,7 @@ from tgrepd_engine.agent.spelling import (
     path_readings,
     read_globs,
 )
+from tgrepd_engine.files.deny import parse_deny
 from tgrepd_engine.files.filters import Filters
 from tgrepd_engine.workspace.snapshot import Snapshot
 from tgrepd_protocol.errors import InvalidInput, NotFound, TgrepdError
@@ -209,8 +210,8 @@ class Target:
 
     def _is_excluded(self, start: Start) -> bool:
         """A search does not judge the directory that it starts in, or those above."""
-        rules = tuple(self._excluded)
-        return bool(rules) and Filters(Scope(deny=rules)).denies(os.fsencode(start.path), True)
+        rules, base = parse_deny(tuple(self._excluded)), self.snapshot.base
+        return rules is not None and rules.covers(base, base + os.fsencode(start.path), True)
 
     def _read_globs(self, texts: Sequence[str]) -> tuple[list[str], list[str]]:
         """Whatever the root's own path holds is no wildcard and no separator."""
@@ -247,6 +248,7 @@ class Target:
 
     def _scope(self, options: Options, paths: tuple[str, ...], rules: tuple[str, ...]) -> Options:
         excluded = (f"!{rule}" for rule in dict.fromkeys(self._excluded))
+        depth = depth_of(rules, paths[0]) if len(paths) == 1 else None
         return replace(
             options,
             paths=() if paths == (".",) else paths,
@@ -255,6 +257,7 @@ class Target:
             deny=self.call.deny,
             include=(*rules, *options.include),
             glob=(*overrides(rules, paths[0]), *excluded, *options.glob),
+            max_depth=depth if options.max_depth is None else options.max_depth,
             hidden=options.hidden or any(map(asks_for_hidden_names, rules)),
         )
 
