@@ -6,7 +6,9 @@ import pytest
 
 from support.indexed import Indexed, places
 from tgrepd_engine.output import pages
+from tgrepd_engine.output.paging import Tally
 from tgrepd_engine.runtime.job import Job
+from tgrepd_engine.workspace.snapshot import Snapshot
 from tgrepd_protocol.errors import InvalidInput, NotFound, OutsideRoot
 from tgrepd_protocol.search import Row, SearchParams
 
@@ -99,3 +101,46 @@ def test_a_large_answer_is_emitted_in_batches(tmp_path, width, lines):
     rows = msgspec.json.decode(b"[%b]" % b"".join(batches)[1:])
     assert [row["line"] for row in rows] == [*range(1, lines + 1)]
     assert result.num_matches == result.total == lines
+
+
+def test_without_the_total_a_search_stops_at_a_full_page(tmp_path):
+    tree = Indexed(tmp_path, {f"{number:04}": "hit\nhit\n" for number in range(3000)}).settle()
+    job, whole = Job(), tree.search("hit", max_results=5)
+    first = tree.search("hit", job, max_results=5, count_total=False)
+    assert (first.matches, first.cursor, first.truncated, first.total) == (
+        whole.matches,
+        whole.cursor,
+        True,
+        None,
+    )
+    assert job.candidates < 1500
+    last = tree.search("hit", paths=("2999",), max_results=5, count_total=False)
+    assert (last.total, last.truncated) == (2, False)
+    assert tree.search("hit", count_total=False).matches == tree.search("hit").matches
+
+
+@pytest.mark.parametrize(
+    ("line", "content", "spans", "clipped"),
+    [
+        ("a hit, hit", "a hit, hit", [(2, 5), (7, 10)], None),
+        ("a hit ~~ hit hit", "a hit ~~ h", [(2, 5), (9, 10)], (0, 6)),
+        ("~" * 50 + "hit" + "=" * 50, "~~~hit====", [(3, 6)], (47, 46)),
+        ("~" * 50 + "hit", "~~~~~~~hit", [(7, 10)], (43, 0)),
+        ("→→→→→éhit→→→", "→éhit", [(5, 8)], (12, 9)),
+    ],
+)
+def test_a_long_line_is_clipped_round_its_first_match(tmp_path, line, content, spans, clipped):
+    tree = Indexed(tmp_path, {"a": line + "\r\n"}).settle()
+    for search in tree.search, tree.scan:
+        assert search("hit", max_line_bytes=10).matches == [
+            Row("match", "a", 1, content, spans, clipped=clipped)
+        ]
+
+
+def test_a_tally_counts_every_file_and_can_narrow_a_later_search(tree):
+    for snapshot in tree.workspace.view(Job()), Snapshot(bytes(tree.root)):
+        tally, params = Tally(), SearchParams(pattern="hit", max_results=1)
+        pages.search(params, snapshot, Job(), tally=tally)
+        assert (tally.paths, tally.counts) == ([b"a/x", b"a.txt", b"b/y"], [7, 7, 7])
+        result = pages.search(params, snapshot, Job(), only={b"b/y", b"gone"})
+        assert (places(result), result.total) == ([("b/y", 2)], 7)

@@ -1,0 +1,167 @@
+"""The search kernel across the edges of its pieces, blocks and batches, against the searcher."""
+
+import os
+import random
+import shlex
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from benchmarks.differential.compare import ask_trg
+from support.daemons import wait_until
+from support.guard_pages import guarded, in_child
+from support.indexed import Indexed
+from tgrepd_engine.files.problems import Problems
+from tgrepd_engine.kernels.index.layout import FIRST_READ, LONGEST_BLOCK
+from tgrepd_engine.kernels.search.layout import BATCH_BYTES, LONG_LINE, PIECE_BYTES
+from tgrepd_engine.pattern.engines.matcher import compile_pattern
+from tgrepd_engine.runtime import costs
+from tgrepd_engine.runtime.job import Job
+from tgrepd_engine.search import pipeline, sifter
+from tgrepd_engine.search.hits import Wants
+from tgrepd_engine.workspace.snapshot import Snapshot
+from tgrepd_protocol.search import SearchParams
+
+BOM = b"\xef\xbb\xbf"
+EDGES = [LONGEST_BLOCK, FIRST_READ, FIRST_READ + PIECE_BYTES, BATCH_BYTES]
+
+
+@pytest.fixture(autouse=True)
+def scans_use_the_searcher(monkeypatch):
+    monkeypatch.setattr(costs, "LOADING_KERNELS", costs.UNLIMITED << 20)
+
+
+def filler(size, seed=0):
+    """So many bytes of lines, none with a needle."""
+    rng = random.Random(seed)
+    text = b"".join(
+        b"%x %s\n" % (rng.getrandbits(40), b"~" * rng.randrange(300)) for _ in range(size // 100 + 9)
+    )
+    return text[: size - 1] + b"\n"
+
+
+def same_by_every_way(tree, commands):
+    scan = Snapshot(bytes(tree.root))
+    expected = [ask_trg(scan, shlex.split(command), tree.root, {}).comparable() for command in commands]
+    for state in ("pending", "indexed"):
+        for command, answer in zip(commands, expected, strict=True):
+            got = ask_trg(tree.workspace.view(Job()), shlex.split(command), tree.root, {}).comparable()
+            assert got == answer, (state, command)
+        tree.settle()
+    return expected
+
+
+@pytest.mark.parametrize("edge", EDGES)
+def test_a_nul_a_mark_and_a_line_end_on_each_side_of_an_edge(tmp_path, edge):
+    files = {}
+    for shift in (-1, 0, 1):
+        head = b"needle\n" + filler(edge + shift - 7)
+        files[f"nul{shift}"] = head + b"\0\nneedle\n"
+        files[f"late{shift}"] = head[:-8] + b"\nneedle\n" + filler(FIRST_READ // 2) + b"\0"
+        files[f"end{shift}"] = head + b"needle\r\n" + filler(500)
+        files[f"across{shift}"] = head[:-3] + b"needle"
+        files[f"mark{shift}"] = BOM + head[:-4] + b"\n" + BOM + b"needle\n"
+    commands = ["-nb -C2", "-c", "-l", "--files-without-match", "-m1 -n", "--json", "-a -c", "--binary -n"]
+    expected = same_by_every_way(Indexed(tmp_path, files), [f"{command} needle" for command in commands])
+    assert all(answer.output for answer in expected[:3])
+
+
+def test_a_nul_after_several_batches_of_lines_have_gone_out(tmp_path):
+    tree = Indexed(tmp_path, {"log": filler(5 * BATCH_BYTES) + b"\0\n" + filler(999)})
+    printed, *_ = same_by_every_way(tree, ["-n '~|$'", "--json -m9999 ."])
+    assert len(printed.output) > 4 * BATCH_BYTES and b"stopped searching binary file" in printed.output
+
+
+@pytest.fixture(scope="module", params=["pending", "cached", "uncached"])
+def sparse(request, tmp_path_factory):
+    rng = random.Random(3)
+    runs = [
+        filler(rng.choice([20, 200, 5000, 70_000]), seed) + b"a needle\n" * rng.randint(1, 3)
+        for seed in range(16)
+    ]
+    files = {"a": b"".join(runs), "b": b"".join(runs[:5]) + filler(9000)[:-1], "c": filler(99)}
+    tree = Indexed(
+        tmp_path_factory.mktemp("sparse"), files, max_memory=1 if request.param == "uncached" else 1 << 30
+    )
+    return tree if request.param == "pending" else tree.settle()
+
+
+counts = st.sampled_from([0, 0, 1, 3, 40, 900])
+context = st.fixed_dictionaries(
+    {"before_context": counts, "after_context": counts},
+    optional={"max_count": st.integers(1, 9), "max_results": st.integers(0, 9), "passthru": st.booleans()},
+)
+
+
+@settings(max_examples=40)
+@given(context, st.booleans())
+def test_context_runs_across_blocks_and_pieces(sparse, options, inverted):
+    pattern = "[~0-9]" if inverted else "needle"
+    got, expected = (each(pattern, invert_match=inverted, **options) for each in (sparse.search, sparse.scan))
+    assert (got.matches, got.total, got.cursor) == (expected.matches, expected.total, expected.cursor)
+
+
+class Watching:
+    """A consumer that keeps only the sizes of its batches."""
+
+    def __init__(self, most=None):
+        self.sizes, self.total, self.most = [], 0, most
+
+    def wants(self):
+        return Wants(spans=True)
+
+    def take(self, hits):
+        self.sizes.append(sum(map(len, hits[:-1])))
+        self.total += hits.total
+        return len(self.sizes) != self.most
+
+    def search(self, snapshot, pattern, job=None):
+        params = SearchParams(pattern=pattern)
+        pipeline.search(params, compile_pattern(params), snapshot, self, Problems(), job or Job())
+        return self
+
+
+def test_batches_are_bounded_whatever_a_file_holds(tmp_path):
+    long_lines = {f"long{number}": b"x" * (LONG_LINE + 1) + b" hit\n" for number in range(9)}
+    tree = Indexed(tmp_path, {"log": b"hit and so on and so on\n" * 200_000, **long_lines})
+    for snapshot in (
+        Snapshot(bytes(tmp_path)),
+        tree.workspace.view(Job()),
+        tree.settle().workspace.view(Job()),
+    ):
+        seen = Watching().search(snapshot, "hit")
+        assert seen.total == 200_009
+        assert max(seen.sizes) < BATCH_BYTES + LONG_LINE + 9999
+
+
+@pytest.mark.linux
+def test_a_search_that_is_ended_in_mid_file_closes_it(tmp_path):
+    tree = Indexed(tmp_path, {f"log{number}": b"hit\n" * 100_000 for number in range(3)})
+    Watching(most=1).search(tree.workspace.view(Job()), "hit")
+
+    def open_logs():
+        links = (os.path.realpath(f"/proc/self/fd/{name}") for name in os.listdir("/proc/self/fd"))
+        return [link for link in links if link.startswith(f"{tmp_path}/log")]
+
+    wait_until(lambda: not open_logs(), "the logs to be closed", seconds=10)
+
+
+@pytest.mark.parametrize(
+    "rooms", [{"FILE_ROOM": 1}, {"LINE_ROOM": 3}, {"SPAN_ROOM": 3}, {"TEXT_ROOM": 50}, {"TEXT_ROOM": 200}]
+)
+def test_the_kernel_stays_within_its_rooms(tmp_path, monkeypatch, rooms):
+    tree = Indexed(tmp_path, {f"f{count}": b"x\nhit, hit\ny\n" * count for count in range(9)}).settle()
+    options = {"before_context": 1, "after_context": 1, "replace": "<$0>"}
+    expected = tree.scan("hit", **options).matches
+    for name, room in rooms.items():
+        monkeypatch.setattr(sifter.Batch, name, room)
+    monkeypatch.setattr(sifter.Batch, "_idle", [])
+    monkeypatch.setattr(sifter, "allocate", guarded)
+
+    def check():
+        job = Job()
+        job.threads = 1
+        assert tree.search("hit", job, **options).matches == expected
+
+    in_child(check)
