@@ -5,6 +5,7 @@ from array import array
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from ctypes import addressof, sizeof, string_at
+from itertools import chain
 from typing import NamedTuple
 
 from tgrepd_engine.index.index import NO_INDEX, Index
@@ -144,15 +145,19 @@ class Sifter:
         self._passthru = params.passthru and consumer.wants().detail == layout.LINES
         self._query: Query | None = None
         self._is_planned = False
-        self._task_units = MOST_TASK_UNITS
+        self._task_units = USUAL_TASK_UNITS if consumer.wants().stops_early else MOST_TASK_UNITS
 
     def hits(self, files: Listed | FileSet) -> Iterator[Hits | Unsifted]:
         target = self._target(files)
         if self.consumer.wants().sizes and isinstance(files, FileSet):
             self.job.bytes_searched += int(files.sizes.sum(where=files.mask))
-        for task in in_order(self._tasks(target), SEARCHING, self.job.share_of):
+        runs = (
+            in_order(self._tasks(target, *each), SEARCHING, self.job.share_of)
+            for each in self._stretches(target)
+        )
+        for task in chain.from_iterable(runs):
             if task.is_finished:
-                self._task_units = min(self._task_units * 5 // 4, MOST_TASK_UNITS)
+                self._task_units = min(self._task_units * 3 // 2, MOST_TASK_UNITS)
             else:
                 self._task_units = max(task.record.unit_count // 2, LEAST_TASK_UNITS)
             while True:
@@ -222,7 +227,7 @@ class Sifter:
         )
         return not (reads_on or self.consumer.wants().every_file)
 
-    def _units(self, target: Target) -> Iterator[tuple[memoryview, int, int, int]]:
+    def _stretches(self, target: Target) -> Iterator[tuple[memoryview, int, int, int]]:
         """Stretches of the files: their units, where they start and end, and the least size of a task."""
         files, job = target.files, self.job
         if isinstance(files, Listed):
@@ -246,24 +251,23 @@ class Sifter:
             yield units, low, stretch.high, 1 if is_mostly_read else USUAL_TASK_UNITS
             low, length = stretch.high, length * STRETCH_GROWTH
 
-    def _tasks(self, target: Target) -> Iterator[Callable[[], Task]]:
+    def _tasks(
+        self, target: Target, units: memoryview, low: int, high: int, least: int
+    ) -> Iterator[Callable[[], Task]]:
         """A file's units all go to one task."""
-        for units, low, high, least in self._units(target):
-            positions = units.cast("i")[:: UNIT_BYTES // 4]
-            count, first = len(positions), 0
-            self.job.candidates += count
-            share = max(count // (3 * CORES) + 1, least)
-            while low < high:
-                size = min(share, self._task_units)
-                stop = (
-                    count
-                    if count - first < 2 * size
-                    else bisect_left(positions, positions[first + size - 1] + 1)
-                )
-                end = high if stop == count else positions[stop]
-                some = bytes(units[first * UNIT_BYTES : stop * UNIT_BYTES])
-                yield Task(self, target, some, low, end).advance
-                first, low = stop, end
+        positions = units.cast("i")[:: UNIT_BYTES // 4]
+        count, first = len(positions), 0
+        self.job.candidates += count
+        share = max(count // (3 * CORES) + 1, least)
+        while low < high:
+            size = min(share, self._task_units)
+            stop = (
+                count if count - first < 2 * size else bisect_left(positions, positions[first + size - 1] + 1)
+            )
+            end = high if stop == count else positions[stop]
+            some = bytes(units[first * UNIT_BYTES : stop * UNIT_BYTES])
+            yield Task(self, target, some, low, end).advance
+            first, low = stop, end
 
 
 def _whole_files(count: int) -> memoryview:

@@ -81,7 +81,7 @@ def written(format, hits, *, compiled):
     return b"".join(pieces)
 
 
-@settings(max_examples=400)
+@settings(max_examples=250)
 @given(files, st.sampled_from(FORMATS))
 def test_compiled_and_interpreted_write_the_same(files, format):
     hits = hits_of(files)

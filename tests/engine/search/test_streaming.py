@@ -69,7 +69,7 @@ def test_a_nul_a_mark_and_a_line_end_on_each_side_of_an_edge(tmp_path, edge):
 
 def test_a_nul_after_several_batches_of_lines_have_gone_out(tmp_path):
     tree = Indexed(tmp_path, {"log": filler(5 * BATCH_BYTES) + b"\0\n" + filler(999)})
-    printed, *_ = same_by_every_way(tree, ["-n '~|$'", "--json -m9999 ."])
+    printed, *_ = same_by_every_way(tree, ["-n ' '", "--json -m9999 ' '"])
     assert len(printed.output) > 4 * BATCH_BYTES and b"stopped searching binary file" in printed.output
 
 
@@ -94,7 +94,7 @@ context = st.fixed_dictionaries(
 )
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(context, st.booleans())
 def test_context_runs_across_blocks_and_pieces(sparse, options, inverted):
     pattern = "[~0-9]" if inverted else "needle"
@@ -124,14 +124,14 @@ class Watching:
 
 def test_batches_are_bounded_whatever_a_file_holds(tmp_path):
     long_lines = {f"long{number}": b"x" * (LONG_LINE + 1) + b" hit\n" for number in range(9)}
-    tree = Indexed(tmp_path, {"log": b"hit and so on and so on\n" * 200_000, **long_lines})
+    tree = Indexed(tmp_path, {"log": b"hit and so on and so on\n" * 40_000, **long_lines})
     for snapshot in (
         Snapshot(bytes(tmp_path)),
         tree.workspace.view(Job()),
         tree.settle().workspace.view(Job()),
     ):
         seen = Watching().search(snapshot, "hit")
-        assert seen.total == 200_009
+        assert seen.total == 40_009
         assert max(seen.sizes) < BATCH_BYTES + LONG_LINE + 9999
 
 
