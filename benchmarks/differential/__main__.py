@@ -11,6 +11,7 @@ from collections import Counter
 from pathlib import Path
 
 from benchmarks.differential.compare import compare_on_tree
+from tgrepd.install.stand_in import real_ripgreps
 
 CASES_PER_TREE = 150
 
@@ -19,7 +20,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.differential", description=__doc__)
     parser.add_argument("--cases", type=int, default=3000, help="rounded up to whole trees")
     parser.add_argument("--seed", type=int, default=0, help="of the first tree; each further tree adds one")
-    parser.add_argument("--ripgrep", default=shutil.which("rg"), help="the path of ripgrep 15")
+    parser.add_argument("--ripgrep", default=next(real_ripgreps(), None), help="the path of ripgrep 15")
     parser.add_argument("--timeout-ms", type=float, default=20_000, help="a slower case counts as different")
     parser.add_argument("--crowd", type=int, default=0, help="further files in each tree; try 2000")
     arguments = parser.parse_args()

@@ -66,7 +66,7 @@ FLAG_GROUPS: tuple[tuple[float, tuple[str, ...]], ...] = (
     (0.06, ("-d0", "-d1", "-d2", "--max-filesize=100", "--max-filesize=9K", "--one-file-system")),
     (0.06, ("-L",)),
     (0.03, ("--sortr=path",)),
-    (0.06, ("--null-data", "--stop-on-nonmatch", "-z")),
+    (0.06, ("--null-data", "--stop-on-nonmatch", "-z", "--mmap", "--no-mmap")),
     (0.03, ("--hyperlink-format=default", "--hyperlink-format=vscode", "--hyperlink-format=x:{path}#{line}")),
 )
 

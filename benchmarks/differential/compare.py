@@ -22,24 +22,30 @@ from tgrepd_protocol.errors import OutsideRoot, TimedOut
 
 # Times, the bytes that an index had no need to read, and the lines that only trg's --stats has.
 UNCOMPARABLE = re.compile(
-    rb'"elapsed(_total)?":\{[^}]*\}|"bytes_searched":\d+|"(candidates|source)":[^,]*,|"plan":"(\\.|[^"\\])*",'
+    rb'"elapsed(_total)?":\{[^}]*\}|"bytes_searched":\d+'
     rb"|^([\d.]+ (seconds .*|bytes searched)|(plan|candidates|source): .*)\n",
     re.MULTILINE,
 )
 
 
+# What a message says is wrong with a file: the system's error, or a line of it.
+ABOUT_A_FILE = re.compile(rb"(\(os error \d+\)|: line \d+: )")
+
+
 class Answer(NamedTuple):
     code: int
     output: bytes
+    messages: bytes = b""
 
     def comparable(self) -> "Answer":
-        if b"searched" not in self.output:
-            return self
-        output = UNCOMPARABLE.sub(b"", self.output)
-        # ripgrep leaves colour escapes out of this count.
-        return Answer(
-            self.code, re.sub(rb"\n\d+ bytes printed", b"", output) if b"\x1b" in output else output
-        )
+        """Messages are worded differently, so all that is kept is whether there are any, and their causes."""
+        output = self.output
+        if b"searched" in output:
+            output = UNCOMPARABLE.sub(b"", output)
+            # ripgrep leaves colour escapes out of this count.
+            output = re.sub(rb"\n\d+ bytes printed", b"", output) if b"\x1b" in output else output
+        causes = sorted(set(ABOUT_A_FILE.findall(self.messages)))
+        return Answer(self.code, output, b" ".join([b"messages", *causes]) if self.messages else b"")
 
 
 class Difference(NamedTuple):
@@ -54,8 +60,8 @@ class Difference(NamedTuple):
         start = max(0, same - 60)
         return (
             f"by {self.way}, in {self.command.cwd}: {shlex.join(self.command.argv)}\n"
-            f"  rg  {self.expected.code} {expected[start : start + 160]!r}\n"
-            f"  trg {self.got.code} {got[start : start + 160]!r}"
+            f"  rg  {self.expected.code} {expected[start : start + 160]!r} {self.expected.messages!r}\n"
+            f"  trg {self.got.code} {got[start : start + 160]!r} {self.got.messages!r}"
         )
 
 
@@ -69,31 +75,31 @@ class Case(NamedTuple):
 def ask_ripgrep(ripgrep: str, argv: list[str], cwd: Path, env: dict[str, str]) -> Answer:
     command = [ripgrep, "--sort=path", *argv]
     done = subprocess.run(command, cwd=cwd, env=env, stdin=subprocess.DEVNULL, capture_output=True)
-    return Answer(done.returncode, done.stdout).comparable()
+    return Answer(done.returncode, done.stdout, done.stderr).comparable()
 
 
 def ask_trg(
-    source: Snapshot, argv: list[str], cwd: Path, env: dict[str, str], patience_ms: float | None = None
+    snapshot: Snapshot, argv: list[str], cwd: Path, env: dict[str, str], patience_ms: float | None = None
 ) -> Answer:
     """Try a quick job, then a slow one, then a scan in the caller's process, as the daemon and trg do."""
     pieces: dict[int, list[bytes]] = {1: [], 2: []}
 
-    def attempt(source: Snapshot, job: Job) -> int:
+    def attempt(snapshot: Snapshot, job: Job) -> int:
         assert pieces == {1: [], 2: []}, "an attempt that was given up had written something"
-        caller = Caller(str(cwd), env, stdin=None if source.confined else 0)
-        return run(argv, caller, source, job, lambda stream, data: pieces[stream].append(data))
+        caller = Caller(str(cwd), env, stdin=None if snapshot.confined else 0)
+        return run(argv, caller, snapshot, job, lambda stream, data: pieces[stream].append(data))
 
     try:
         try:
-            code = attempt(source, Job(patience_ms, quick=source.confined))
+            code = attempt(snapshot, Job(patience_ms, quick=snapshot.confined))
         except NotQuick:
-            code = attempt(source, Job(patience_ms))
+            code = attempt(snapshot, Job(patience_ms))
     except OutsideRoot:
         assert pieces == {1: [], 2: []}, "the refusal came after output"
-        return ask_trg(Snapshot(source.root), argv, cwd, env, patience_ms)
+        return ask_trg(Snapshot(snapshot.root), argv, cwd, env, patience_ms)
     except TimedOut:
         return Answer(-1, b"timed out")
-    return Answer(code, b"".join(pieces[1]))
+    return Answer(code, b"".join(pieces[1]), b"".join(pieces[2]))
 
 
 def open_workspace(root: Path, env: dict[str, str]) -> Workspace:
@@ -121,21 +127,22 @@ def compare_on_tree(
             workspace.refresh([bytes(path.relative_to(tree.root)) for path in tree.edit()], Job())
         elif number == 2 * cases // 3:
             settle(workspace)
-        sources = {"scan": Snapshot(bytes(tree.root)), "index": workspace.view(Job())}
-        yield compare(ripgrep, make_command(tree, random), tree.env, sources, patience_ms)
+        snapshots = {"scan": Snapshot(bytes(tree.root)), "index": workspace.view(Job())}
+        yield compare(ripgrep, make_command(tree, random), tree.env, snapshots, patience_ms)
 
 
 def compare(
     ripgrep: str,
     command: Command,
     env: dict[str, str],
-    sources: dict[str, Snapshot],
+    snapshots: dict[str, Snapshot],
     patience_ms: float | None,
 ) -> Case:
     cwd, argv = command
     expected = ask_ripgrep(ripgrep, argv, cwd, env)
     answers = {
-        way: ask_trg(source, argv, cwd, env, patience_ms).comparable() for way, source in sources.items()
+        way: ask_trg(snapshot, argv, cwd, env, patience_ms).comparable()
+        for way, snapshot in snapshots.items()
     }
     differences = [Difference(way, command, expected, got) for way, got in answers.items() if got != expected]
     ours, *others = set(answers.values())

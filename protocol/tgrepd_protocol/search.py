@@ -88,6 +88,7 @@ class SearchParams(Scope, kw_only=True):
     engine: Literal["default", "pcre2", "auto"] = "default"
     text: Annotated[bool, Meta(description="-a")] = False
     binary: bool = False
+    mmap: Annotated[bool | None, Meta(description="Look for a NUL as in a mapped file, or never so")] = None
     encoding: Annotated[str, Meta(description="-E")] = "auto"
     max_count: Annotated[Count | None, Meta(description="-m: matching lines per file")] = None
     stop_on_nonmatch: bool = False

@@ -82,7 +82,7 @@ def test_json(tree):
     ways = tree({"a.txt": b"hay\nfoo \xe9\n", "b.txt": b"hay\n"})
     path = {"path": {"text": "a.txt"}}
     found = {"match": {"text": "foo"}, "replacement": {"text": "x"}, "start": 0, "end": 3}
-    for way, (code, output) in ways.answers("--json -B1 -rx foo").items():
+    for way, (code, output, _) in ways.answers("--json -B1 -rx foo").items():
         begin, context, match, end, summary = (json.loads(line) for line in output.splitlines())
         assert (code, begin) == (0, {"type": "begin", "data": path}), way
         assert context["data"] == path | {

@@ -18,8 +18,8 @@ def filler(size):
 
 def test_the_indexed_ways_do_use_the_index(tree):
     ways = tree({"a.txt": b"needle\n", "b.txt": b"hay\n"})
-    sources = {way: output.splitlines()[-1] for way, (_, output) in ways.answers("--stats needle").items()}
-    assert sources["scan"] == b"source: scan"
+    sources = {way: output.splitlines()[-1] for way, (_, output, _) in ways.answers("--stats needle").items()}
+    assert sources["scan"] == sources["just edited"] == b"source: scan"
     assert {sources[way] for way in ("fresh index", "edited index", "socket")} == {b"source: index"}
 
 

@@ -5,6 +5,7 @@ import os
 import pytest
 
 from support.ways import FIFO, Link
+from tgrepd_platform.ripgrep import RIPGREP_MAPS_FILES
 
 
 def test_utf_16_with_crlf_and_a_broken_pair(tree):
@@ -108,7 +109,7 @@ def test_loops_and_broken_links_are_errors_only_when_followed(tree):
 def test_a_link_that_leaves_the_workspace(tree, tmp_path):
     (tmp_path / "far.txt").write_text("needle\n")
     ways = tree({"a.txt": b"needle\n", "out": Link(str(tmp_path))})
-    ways.expect("-lL needle", b"a.txt\nout/far.txt\n")
+    ways.expect("-lL needle", b"a.txt\nout/far.txt\n", by_caller=True)
 
 
 def test_a_fifo_in_the_tree_is_passed_over(tree):
@@ -140,3 +141,15 @@ def test_a_preview_counts_a_broken_sequence_as_one_character(tree):
     ways.expect(
         "-I -M5 --max-columns-preview 42", b"\xf2\xa5\xe1\xcc\x81\xffa [... omitted end of long line]\n"
     )
+
+
+def test_a_nul_long_after_the_last_match(tree):
+    ways = tree({"a.txt": b"needle\n" + b"~\n" * 70_000 + b"\0\nneedle\n"})
+    warning = b'WARNING: stopped searching binary file after match (found "\\0" byte around offset 140007)\n'
+    ways.expect("needle", b"a.txt:needle\na.txt: " + warning)
+    ways.expect("--no-mmap -c needle", b"")
+    if RIPGREP_MAPS_FILES:
+        ways.expect("--mmap -n needle", b"a.txt:1:needle\na.txt:70003:needle\n")
+    for way, search in ways.searches().items():
+        (error,) = search(pattern="needle")["errors"]
+        assert error["message"].endswith("NUL byte at offset 140007"), way

@@ -71,4 +71,4 @@ def test_hyperlinks(tree):
 
 def test_flags_that_cannot_change_an_answer(tree):
     ways = tree({"a": TEXT})
-    ways.expect("--mmap --no-mmap --dfa-size-limit=9M --regex-size-limit 1G needle", b"a:needle\n")
+    ways.expect("--dfa-size-limit=9M --regex-size-limit 1G needle", b"a:needle\n")

@@ -52,24 +52,37 @@ class Ways:
         inside = [os.fsencode(name) for name in ["doomed", *files] if name != GLOBAL_IGNORE]
         edited.refresh({name.partition(b"/")[0] for name in inside}, Job())
         self.sources = {"scan": Snapshot(bytes(self.root)), "just edited": edited.view(Job())}
+        if len(regular) > 1:
+            assert edited.status()["index_progress"] < edited.status()["index_total"], "no file is pending"
         settle(edited)
         self.sources["edited index"] = edited.view(Job())
         self.sources["fresh index"] = open_workspace(self.root, self.env).view(Job())
         wait_until(self._daemon_has_caught_up, "the daemon to index the tree")
 
-    def expect(self, command, output, *, code=None, cwd=""):
-        """The exit code defaults to 0 with output, and 1 without."""
-        expected = Answer(int(not output) if code is None else code, output)
-        answers = self.answers(command, cwd)
+    def expect(self, command, output, *, code=None, cwd="", by_caller=False):
+        """The exit code defaults to 0 with output, and 1 without. Every way must give the same messages.
+
+        Unless the search is `by_caller`, the daemon must not hand it back.
+        """
+        answers = self.answers(command, cwd, by_caller)
+        messages = {way: sorted(answer.messages.splitlines()) for way, answer in answers.items()}
+        assert all(each == messages["scan"] for each in messages.values()), f"trg {command}: {messages}"
+
+        expected = Answer(
+            int(not output) if code is None else code, output, answers["scan"].comparable().messages
+        )
+        answers = {way: answer.comparable() for way, answer in answers.items()}
         if self.ripgrep:
             answers["ripgrep"] = ask_ripgrep(self.ripgrep, shlex.split(command), self.root / cwd, self.env)
-        wrong = {way: got for way, got in answers.items() if got.comparable() != expected}
+        wrong = {way: got for way, got in answers.items() if got != expected}
         assert not wrong, f"trg {command}: expected {expected}, got {wrong}"
 
-    def answers(self, command, cwd=""):
+    def answers(self, command, cwd="", by_caller=False):
         argv, directory = shlex.split(command), self.root / cwd
         answers = {way: ask_trg(source, argv, directory, self.env) for way, source in self.sources.items()}
-        return answers | {"socket": self._ask_daemon(argv, directory) or answers["scan"]}
+        by_socket = self._ask_daemon(argv, directory)
+        assert (by_socket is None) == by_caller, f"trg {command}: by socket, {by_socket}"
+        return answers | ({"socket": by_socket} if by_socket else {})
 
     def searches(self):
         """The `search` method of each way, with plain data in and out."""
@@ -99,21 +112,18 @@ class Ways:
                 path.write_bytes(content)
 
     def _daemon_has_caught_up(self):
-        self.daemon.call("files", max_depth=0)
+        assert self.daemon.call("files", max_depth=0)["source"] == "index"
         status = self.daemon.call("status")
         return status["index_progress"] == status["index_total"]
 
     def _ask_daemon(self, argv, cwd):
-        """None where `trg` would scan: the daemon hands the request back, or JSON cannot carry it."""
-        if any("\ud800" <= char <= "\udfff" for char in "".join(argv)):
-            return None
-        output = bytearray()
+        """None where the daemon hands the request back, so that `trg` would scan."""
+        written = {1: b"", 2: b""}
         with self.daemon.connect() as connection:
             connection.request("run", argv=argv, cwd=str(cwd), env=self.env, raw=True)
             while "params" in (message := connection.receive()):
-                piece = connection.reader.read(message["params"]["length"])
-                output += piece if message["params"]["fd"] == 1 else b""
+                written[message["params"]["fd"]] += connection.reader.read(message["params"]["length"])
         if "error" in message:
-            assert (message["error"]["code"], output) == (OutsideRoot.code, b""), message
+            assert (message["error"]["code"], written[1]) == (OutsideRoot.code, b""), message
             return None
-        return Answer(message["result"]["exit_code"], bytes(output))
+        return Answer(message["result"]["exit_code"], written[1], written[2])

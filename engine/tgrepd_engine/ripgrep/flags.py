@@ -146,6 +146,7 @@ SECTIONS: dict[str, list[Flag]] = {
         toggle("--one-file-system", "Stay on the file system of each path", "one_file_system"),
         _binary("-a --text", "Search binary files as text", text=True),
         _binary("--binary", "Say which binary files match", text=False),
+        toggle("--mmap", "Look for a NUL only near a file's start and in the lines shown", "mmap"),
         option("-E --encoding", ENCODING, "Decode files as this; none keeps even a BOM", "encoding",
                encoding="auto"),
         Flag("-z --search-zip", "Search inside compressed files", setter(search_zip=True, pre=""),
@@ -218,7 +219,6 @@ SECTIONS: dict[str, list[Flag]] = {
         switch("--pcre2-version", "Say what -P is built on", about="pcre2-version"),
     ],
     "Accepted for ripgrep's sake": [
-        Flag("--mmap", "No effect: files are never mapped", setter(), undo=setter()),
         Flag("--dfa-size-limit", "No effect", setter(), SIZE),
         Flag("--regex-size-limit", "No effect: the limit on patterns is fixed", setter(), SIZE),
         Flag("--debug", "No effect: see --stats", setter()),

@@ -73,7 +73,7 @@ class FileSearch:
                 piece = reader.read(capacity - size)
                 if self.binary != "text" and b"\0" in piece:
                     piece = self._meet_nul(piece, self.offset + dropped + size)
-                    if self.binary == "quit":
+                    if self.binary == "quit" and self.recording.nul_offset is not None:
                         return self.offset + dropped
                 pieces.append(piece)
                 size += len(piece)

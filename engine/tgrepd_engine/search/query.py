@@ -144,9 +144,6 @@ class Query:
         return " OR ".join(plans + ["..."] * (len(arms) > MOST_ARMS_PRINTED)) or "NONE"
 
 
-compile_query = Query
-
-
 def _clause_text(clause: layout.Clause) -> str:
     facts = {index_layout.HAS_NON_ASCII: "non-ascii", index_layout.HAS_ODD_PARTNER: "odd-case"}
     texts = [

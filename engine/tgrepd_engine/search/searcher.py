@@ -86,8 +86,10 @@ class Searcher:
         return self._search(Unsifted(label, 0, explicit=True), descriptor, is_mapped=False)
 
     def _maps(self, request: Request) -> bool:
-        named = len(request.starts) == len(self._params.paths) <= MOST_MAPPED_FILES
-        return RIPGREP_MAPS_FILES and named and all(stat.S_ISREG(start.mode) for start in request.starts)
+        params, starts = self._params, request.starts
+        is_few = len(starts) == len(params.paths) <= MOST_MAPPED_FILES
+        by_default = is_few and all(stat.S_ISREG(start.mode) for start in starts)
+        return RIPGREP_MAPS_FILES and (by_default if params.mmap is None else params.mmap)
 
     def _search(self, file: Unsifted, descriptor: int, *, is_mapped: bool) -> bool:
         params, matcher, job = self._params, self._matcher, self._job

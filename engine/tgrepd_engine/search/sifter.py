@@ -23,7 +23,7 @@ from tgrepd_engine.runtime.pooled import Pooled
 from tgrepd_engine.runtime.threads import CORES, SEARCHING, in_order
 from tgrepd_engine.search.hits import FILE_BYTES, LINE_BYTES, Consumer, Hits
 from tgrepd_engine.search.narrowing import subset
-from tgrepd_engine.search.query import Query, compile_query
+from tgrepd_engine.search.query import Query
 from tgrepd_engine.search.searcher import Unsifted
 from tgrepd_engine.text.kinds import HAS_BOM, HAS_LATE_NUL, HAS_NUL
 from tgrepd_engine.workspace.snapshot import Listed, Request, with_slash
@@ -173,9 +173,7 @@ class Sifter:
     def _query_for(self, index: Index) -> Query:
         """A plan reads its rarest rows first, so it is made again once an index tells which those are."""
         if self._query is None or (index.segments and not self._is_planned):
-            self._query = self.job.plan = compile_query(
-                self._matcher, self._params, index.row_weights, self.job
-            )
+            self._query = self.job.plan = Query(self._matcher, self._params, index.row_weights, self.job)
             self._is_planned = bool(index.segments)
             self._inverts = self._query.record.invert
             # The plan then rules no block out.
@@ -236,7 +234,7 @@ class Sifter:
             job.files_read += count
             yield _whole_files(count), 0, count, 1
             return
-        beyond_index = HAS_LATE_NUL if self._matcher.multiline else 0
+        beyond_index = HAS_LATE_NUL if self._matcher.multiline or self._params.mmap else 0
         if not target.terms.skips_binary:
             beyond_index = HAS_NUL | HAS_BOM * (not target.terms.drops_mark)
         low, length = files.low, FIRST_STRETCH if self.consumer.wants().stops_early else UNLIMITED

@@ -13,13 +13,14 @@ from support.daemons import wait_until
 from support.guard_pages import guarded, in_child
 from support.indexed import Indexed
 from tgrepd_engine.files.problems import Problems
-from tgrepd_engine.kernels.index.layout import FIRST_READ, LONGEST_BLOCK
+from tgrepd_engine.kernels.index.layout import LONGEST_BLOCK
 from tgrepd_engine.kernels.search.layout import BATCH_BYTES, LONG_LINE, PIECE_BYTES
 from tgrepd_engine.pattern.engines.matcher import compile_pattern
 from tgrepd_engine.runtime import costs
 from tgrepd_engine.runtime.job import Job
 from tgrepd_engine.search import pipeline, sifter
 from tgrepd_engine.search.hits import Wants
+from tgrepd_engine.text.kinds import FIRST_READ
 from tgrepd_engine.workspace.snapshot import Snapshot
 from tgrepd_protocol.search import SearchParams
 
