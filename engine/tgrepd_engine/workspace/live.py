@@ -51,7 +51,7 @@ class LiveCatalog:
         self._tickets = count(1)
         self._pending: set[bytes] = set()
         self._unapplied = self._must_sweep = False
-        self._last_drain = 0
+        self._last_drain = self._last_refresh = self._last_tidy = 0
         self._unwatched_stamps: dict[bytes, int] = {}
         survey = Survey(root, sources_above(root, scope), watcher, next(self._tickets), job)
         self._layers = Layers(survey.of([b""]))
@@ -134,8 +134,11 @@ class LiveCatalog:
             self._apply_pending(job)
             self._layers = self._layers.folded()
             catalog = self._layers.base
-            self.watcher.keep_only(set(directories_of(catalog)))
-            self.watcher.unwatched = {path for path in self.watcher.unwatched if catalog.find(path)}
+            if self._last_tidy < self._last_refresh:
+                self._last_tidy = next(self._tickets)
+                linked = catalog.names.at(np.flatnonzero(catalog.linked))
+                self.watcher.keep_only({*directories_of(catalog), *linked})
+                self.watcher.unwatched = {path for path in self.watcher.unwatched if catalog.find(path)}
 
     def close_watcher(self) -> None:
         with self._lock:
@@ -170,7 +173,7 @@ class LiveCatalog:
     def _refresh(self, paths: Collection[bytes], job: Job, by_stamp: bool = False) -> None:
         if paths := self._without_state(paths):
             self._changed.set()
-            ticket = next(self._tickets)
+            ticket = self._last_refresh = next(self._tickets)
             self._layers = refreshed(self._layers, paths, self._root, self.watcher, ticket, job, by_stamp)
 
     def _without_state(self, paths: Collection[bytes]) -> list[bytes]:

@@ -52,13 +52,10 @@ class InotifyWatcher(Watcher):
             elif error.errno not in _UNREADABLE:
                 self.give_up(f"{self._shown(path)} cannot be watched: {error.strerror}")
 
-    def keep_only(self, directories: Collection[bytes]) -> None:
-        spare = self._watches.directories.keys() - directories
-        for path in self._watches.files:
-            if os.path.dirname(path) not in directories or not self._has_other_names(path):
-                spare.add(path)
-        for path in spare:
-            self._watches.remove(path)
+    def keep_only(self, paths: Collection[bytes]) -> None:
+        for path in [*self._watches.directories, *self._watches.files]:
+            if path not in paths and not (path in self._mounts and path in self._watches.files):
+                self._watches.remove(path)
 
     def backlog(self) -> int:
         try:
@@ -106,12 +103,6 @@ class InotifyWatcher(Watcher):
 
     def _count_watches(self) -> int:
         return len(self._watches)
-
-    def _has_other_names(self, path: bytes) -> bool:
-        try:
-            return os.lstat(self._base + path).st_nlink > 1 or path in self._mounts
-        except OSError:
-            return False
 
     def _shown(self, path: bytes) -> str:
         return (self._base + path).rstrip(b"/").decode(errors="replace")

@@ -61,8 +61,8 @@ class PortableWatcher(Watcher):
             self._wanted.add(path)
             self._must_start_over = True
 
-    def keep_only(self, directories: Collection[bytes]) -> None:
-        self._wanted = {path for path in self._wanted if path in directories}
+    def keep_only(self, paths: Collection[bytes]) -> None:
+        self._wanted = {path for path in self._wanted if path in paths}
 
     def backlog(self) -> int:
         return _MARKER_EVENTS if self.mode == "events" else 0

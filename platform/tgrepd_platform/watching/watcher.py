@@ -27,8 +27,8 @@ class Watcher:
     def watch(self, path: bytes, is_directory: bool) -> None:
         """This directory is about to be listed, or this file has other hard links."""
 
-    def keep_only(self, directories: Collection[bytes]) -> None:
-        """Forget all other directories, and their files."""
+    def keep_only(self, paths: Collection[bytes]) -> None:
+        """Forget whatever else `watch` was told of."""
 
     def backlog(self) -> int:
         """About how many events `drain` would take. 0 only if it would give nothing."""

@@ -130,8 +130,7 @@ def test_a_filesystem_that_may_send_no_events(root, start_unshared):
 def test_a_mount_that_comes_later(root, start_unshared):
     write(root.parent, {"cover/f.txt": "needle cover\n"})
     daemon = start_unshared("true", root)
-    inside = ["nsenter", f"--target={daemon.pid}", "--user", "--mount", "--preserve-credentials"]
-    subprocess.run([*inside, "mount", "--bind", root.parent / "cover", root / "src"], check=True)
+    daemon.inside("mount", "--bind", root.parent / "cover", root / "src", check=True)
     wait_until(lambda: ask(daemon) == ["src/f.txt:needle cover"], "the mount to be noticed", 20)
     write(root.parent, {"cover/f.txt": "needle edited\n"})
     assert ask(daemon) == ["src/f.txt:needle edited"]
