@@ -21,7 +21,7 @@ from tgrepd.library.link import connect
 from tgrepd.library.spawn import runtime_problem
 from tgrepd_platform import sandbox
 from tgrepd_platform.directories import cache_directory, make_private, real_directory, runtime_directory
-from tgrepd_platform.watch_limits import AMPLE, watch_limits
+from tgrepd_platform.watching.limits import AMPLE, watch_limits
 from tgrepd_protocol.discovery import find_workspace
 from tgrepd_protocol.errors import TgrepdError, Unavailable
 from tgrepd_protocol.settings import load_settings
