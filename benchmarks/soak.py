@@ -1,4 +1,4 @@
-"""Long runs against real daemons on temporary trees. They count wrong answers, and time nothing.
+"""Long runs against real daemons on temporary trees. They count wrong answers.
 
     python benchmarks/soak.py [--only PART] [SIZES]
 
@@ -17,7 +17,7 @@ import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
@@ -31,6 +31,8 @@ FILLER = "".join(f"filler line {number}\n" for number in range(100))
 # What the last quarter of the churn may use beyond the second quarter.
 MEMORY_SLACK = 1.1
 DESCRIPTOR_SLACK = 8
+# How much longer an edit may take in a tree ten times the size.
+EDIT_SLACK = 1.25
 
 
 class Files:
@@ -78,8 +80,8 @@ class Files:
         return sorted((self._name(slot), line, self._words[slot]) for slot in slots if slot in self._words)
 
 
-def check(connection, tally, pattern, expected):
-    result = connection.call("search", pattern=pattern)
+def check(connection, tally, pattern, expected, **scope):
+    result = connection.call("search", pattern=pattern, **scope)
     tally["searches"] += 1
     tally["used the index"] += result["source"] != "scan"
     tally["wrong"] += sorted(rows(result)) != expected or bool(result["errors"])
@@ -171,6 +173,27 @@ def branch_switch(root, options):
     return {"switches": 4, "files": options.files, **tally}, not tally["wrong"]
 
 
+def edit_cost(root, options):
+    """A write and a search of its small directory, by turns in two trees, one ten times the other's size."""
+    sizes, tally = (options.files // 2, options.files * 5), Counter()
+    with ExitStack() as stack:
+        trees = []
+        for size in sizes:
+            write(root / str(size), {f"bulk/{number // 50}/{number}.txt": "" for number in range(size)})
+            files = Files(root / str(size), "word", 8, options.seed)
+            daemon = stack.enter_context(Daemon(root / str(size), "--watch-mode", options.watch_mode))
+            trees.append((files, stack.enter_context(daemon.connect()), []))
+        for _ in range(options.edits):
+            for files, connection, seconds in trees:
+                change = files.change()
+                began = time.perf_counter()
+                check(connection, tally, *change, paths=["word"])
+                seconds.append(time.perf_counter() - began)
+    small, large = (statistics.median(seconds) for _, _, seconds in trees)
+    figures = {"files": sizes, **tally, "median ms": (round(small * 1000, 2), round(large * 1000, 2))}
+    return figures, large <= small * EDIT_SLACK and not tally["wrong"]
+
+
 def churn(root, options):
     owners = [Files(root, f"client{number}", 12, options.seed) for number in range(options.clients)]
 
@@ -215,6 +238,7 @@ PARTS = {
     "rounds": write_then_search,
     "kills": kills,
     "switch": branch_switch,
+    "edits": edit_cost,
     "churn": churn,
     "framing": framing,
 }
@@ -222,6 +246,7 @@ SIZES = {
     "rounds": 100_000,
     "kills": 200,
     "files": 20_000,
+    "edits": 2000,
     "clients": 64,
     "seconds": 600,
     "fuzz": 10_000,
