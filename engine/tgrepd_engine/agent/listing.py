@@ -86,7 +86,7 @@ class Listing:
         section.lines |= new
         shown |= new
         self._matched[file, row.line] = shown[row.line]
-        if lead and nth == lead.matches.start and lead.first < lead.last:
+        if lead and nth == lead.matches.start and lead.has_body:
             self._add_body(lead, section, shown)
         return True
 

@@ -27,11 +27,12 @@ MOST_MATCHES_LOADED = 2000
 
 
 class Lead(NamedTuple):
-    """Lines that go before all files: a definition's own line, or its body from the comment above it."""
+    """Lines that go before all files: a definition from the comment above it, to its name or its end."""
 
     definition: Definition
     first: int
     last: int
+    has_body: bool
     # Which of its file's matches lie there.
     matches: range
 
@@ -81,9 +82,8 @@ class Order:
         leads: list[Lead] = []
         for definition in best:
             _, file, source, symbol = definition
-            first = last = symbol.line
-            if definition in looked_up:
-                first, last = source.comment_above(symbol.first), symbol.last
+            has_body = definition in looked_up
+            first, last = source.comment_above(symbol.first), symbol.last if has_body else symbol.line
             rows, line = found.lines(file).matches, attrgetter("line")
             matches = range(bisect_left(rows, first, key=line), bisect_right(rows, last, key=line))
             overlaps = any(
@@ -91,7 +91,7 @@ class Order:
                 for other in leads
             )
             if matches and not overlaps:
-                leads.append(Lead(definition, first, last, matches))
+                leads.append(Lead(definition, first, last, has_body, matches))
         return leads
 
     def _looked_up(self, best: list[Definition]) -> list[Definition]:

@@ -13,6 +13,7 @@ import tree_sitter
 
 from tgrepd_engine.runtime import costs
 from tgrepd_engine.runtime.job import Job
+from tgrepd_engine.symbols.blocks import MACRO
 from tgrepd_engine.symbols.languages import Language
 from tgrepd_engine.symbols.symbol import HAVE_MEMBERS, KINDS, ROUTINES, VALUES, Symbol
 from tgrepd_protocol.errors import TgrepdError
@@ -67,6 +68,7 @@ def symbols_in(text: bytes, language: Language, job: Job) -> list[Symbol] | None
             symbol = Symbol(
                 kind, spelling, name.start_point[0] + 1, node.start_point[0] + 1, _last_line(text, node)
             )
+            symbol.is_doubtful = node.has_error
             by_name[name.start_byte] = node.start_byte, node.end_byte, symbol
     return _nested(sorted(by_name.values(), key=lambda found: (found[0], -found[1])))
 
@@ -127,6 +129,9 @@ def _innermost(node: tree_sitter.Node) -> tree_sitter.Node:
 def _last_line(text: bytes, node: tree_sitter.Node) -> int:
     """Some grammars let a node take in the white space after it."""
     start, end = node.byte_range
+    # C's ends a macro at its first comment.
+    if macro := MACRO.match(text, start):
+        return node.start_point[0] + macro[0].count(b"\n")
     tail = text[max(start, end - LONGEST_NAME) : end]
     return node.end_point[0] + 1 - tail.count(b"\n", len(tail.rstrip()))
 
@@ -150,6 +155,7 @@ def _nested(found: list[tuple[int, int, Symbol]]) -> list[Symbol]:
         if parent in HAVE_MEMBERS:
             symbol.kind = {"function": "method", "variable": "field"}.get(symbol.kind, symbol.kind)
         symbol.depth = len(around)
+        symbol.is_doubtful |= bool(around) and around[-1][2].is_doubtful
         symbols.append(symbol)
         around.append((start, end, symbol))
     return symbols

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
+from copy import copy
 from functools import cached_property
 
 from tgrepd_engine.runtime import costs
@@ -78,18 +80,27 @@ class Source:
     @cached_property
     def symbols(self) -> list[Symbol] | None:
         """All of them, or None if the file is too broken or is past the allowance."""
-        return self._sources.parse(self.lines.text[1:], self.language)
+        symbols = self._sources.parse(self.lines.text[1:], self.language)
+        if not (symbols and any(each.is_doubtful for each in symbols)):
+            return symbols
+        # After an error one class may swallow the rest of its file, which cannot happen in an excerpt.
+        symbols = [self._second_opinion(each) if each.is_doubtful else each for each in symbols]
+        ends: list[int] = []
+        for symbol in symbols:
+            while ends and ends[-1] <= symbol.first:
+                ends.pop()
+            symbol.depth = len(ends)
+            ends.append(symbol.last)
+        return symbols
 
     def around(self, line: int) -> list[Symbol] | None:
         """The symbols that hold a line, outermost first. None if that is not known."""
-        scanned = self._blocks.scanned
         try:
             symbols = self.symbols if self._is_read_whole else self._near(line)
         except Unsure:
             self._sources.scan(len(self.lines.text))
             symbols = self.symbols
             self._is_read_whole = symbols is not None
-        self._sources.scan(self._blocks.scanned - scanned)
         return None if symbols is None else [each for each in symbols if each.first <= line <= each.last]
 
     def comment_above(self, line: int) -> int:
@@ -101,11 +112,20 @@ class Source:
                 return first
         return line
 
+    def _second_opinion(self, symbol: Symbol) -> Symbol:
+        with suppress(Unsure):
+            named = [each for each in self._near(symbol.line) or () if each.line == symbol.line]
+            if len(named) == 1 and symbol.name in named[0].name:
+                return copy(named[0])
+        return symbol
+
     def _near(self, line: int) -> list[Symbol] | None:
         start = self.lines.start_of(line)
         if start == len(self.lines.text) or self._sources.allowance <= 0:
             return None
+        self._blocks.scanned = 0
         excerpt = excerpt_at(start, self.lines, self._blocks, self.language)
+        self._sources.scan(self._blocks.scanned)
         if not excerpt.blocks:
             return []
         if excerpt not in self._excerpts:

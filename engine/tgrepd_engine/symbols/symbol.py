@@ -5,7 +5,7 @@ import re
 from msgspec import Struct
 
 # A query captures a symbol's node under the name of its kind.
-TYPES = {"class", "struct", "union", "enum", "interface", "trait", "type", "object", "module"}
+TYPES = {"class", "struct", "union", "enum", "interface", "protocol", "trait", "type", "object", "module"}
 ROUTINES = {"function", "method", "constructor", "property", "macro", "test"}
 VALUES = {"constant", "variable", "field"}
 # They add members to a type that is defined elsewhere.
@@ -26,6 +26,8 @@ class Symbol(Struct, gc=False):
     first: int
     last: int
     depth: int = 0
+    # The parser met an error in it, or in a symbol around it.
+    is_doubtful: bool = False
 
     @property
     def bare_name(self) -> str:

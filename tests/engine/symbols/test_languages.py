@@ -345,6 +345,30 @@ def test_where_indentation_misleads_the_whole_file_is_parsed():
     assert described(source_of("a.c", text).around(3)) == "function f 1-4"
 
 
+def test_an_error_spoils_no_other_symbol():
+    text = """\
+class Limiter {
+ public:
+  Limiter(int most)
+      :
+#if !defined(NDEBUG)
+        most_(most),
+#endif
+        left_(most) {
+    check(most);
+  }
+};
+#define STEP(x) \\
+  first(x); /* then */ \\
+  second(x)
+int after() {
+  return 1;
+}
+"""
+    top = [each for each in source_of("a.cc", text.encode()).symbols if not each.depth]
+    assert described(top) == "class Limiter 1-11; macro STEP 12-14; function after 15-17"
+
+
 def test_lines_are_found_in_any_order():
     lines = [b"x" * (number * 37 % 90) * (number % 50 > 20) for number in range(1, 400)] + [b"last"]
     found = Lines(b"\n".join(lines))

@@ -2,7 +2,7 @@
 (class_declaration declaration_kind: "struct" name: (_) @name) @struct
 (class_declaration declaration_kind: "enum" name: (_) @name) @enum
 (class_declaration name: (_) @name) @class
-(protocol_declaration name: (_) @name) @interface
+(protocol_declaration name: (_) @name) @protocol
 (typealias_declaration "typealias" . (type_identifier) @name) @type
 (function_declaration name: (simple_identifier) @name) @function
 (protocol_function_declaration name: (simple_identifier) @name) @declaration
