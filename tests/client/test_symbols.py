@@ -6,7 +6,7 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 from support.daemons import TGREPD, Daemon, wait_indexed
-from support.harness import Call, Harness, insert, unavailable
+from support.harness import Call, Harness, insert
 from support.tool_calls import write
 from tgrepd.dsh.install import PLUGIN
 from tgrepd.tools import Toolbox
@@ -50,7 +50,6 @@ async def test_mcp(root):
     assert results[1].structured_content["symbols"][0]["endLine"] == 2
 
 
-@pytest.mark.skipif(bool(unavailable()), reason=unavailable() or "")
 def test_the_harness(root, tmp_path):
     plugin = insert("tgrepd", PLUGIN / "index.mjs", {"command": TGREPD, "deny": ["secret.py"]})
     with Harness(root, tmp_path, [plugin]) as harness:

@@ -39,7 +39,6 @@ STYLES = {
     ),
     "indentation": Style(rb"#", rb"[}\])]", re.compile(rb"[:{][ \t]*(?:#[^\n]*)?\r?\n")),
 }
-MACRO = re.compile(rb"[ \t]*#[ \t]*define\b(?:[^\n]*\\\r?\n)*+[^\n]*\n")
 _INDENT = re.compile(rb"[ \t]*")
 _ENDS_WITH_END = re.compile(rb"\b(?:def|class|module|function|do)\b")
 _LIST_OPENER = re.compile(rb"[(\[][ \t\r]*\n")

@@ -16,7 +16,7 @@ import re
 from bisect import bisect_right
 from typing import NamedTuple
 
-from tgrepd_engine.symbols.blocks import MACRO, Block, Blocks, Unsure
+from tgrepd_engine.symbols.blocks import Block, Blocks, Unsure
 from tgrepd_engine.symbols.languages import Language
 from tgrepd_engine.symbols.lines import Lines
 from tgrepd_engine.symbols.symbol import Symbol
@@ -41,6 +41,7 @@ _NESTED = re.compile(
     rb"|[=:]\s*(?:async\s*)?(?:[(<]|\w+\s*=>)|\A\s*(?:describe|context|it|test)\b|\A[\s\w@<>\[\],#*?]*\((?:[^;]*\{)?\s*\Z"
 )
 LONGEST_MACRO = 32 << 10
+_MACRO = re.compile(rb"[ \t]*#[ \t]*define\b(?:[^\n]*\\\r?\n)*+[^\n]*\n")
 
 
 class Excerpt(NamedTuple):
@@ -107,5 +108,5 @@ def _macro_at(start: int, lines: Lines) -> Block | None:
     text, first = lines.text, start
     while text.endswith((b"\\\n", b"\\\r\n"), 0, first) and start - first < LONGEST_MACRO:
         first = lines.before(first)
-    macro = MACRO.match(text, first, first + LONGEST_MACRO)
+    macro = _MACRO.match(text, first, first + LONGEST_MACRO)
     return Block(first, macro.end(), macro.end(), macro.end()) if macro else None

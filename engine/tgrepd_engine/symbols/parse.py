@@ -13,9 +13,8 @@ import tree_sitter
 
 from tgrepd_engine.runtime import costs
 from tgrepd_engine.runtime.job import Job
-from tgrepd_engine.symbols.blocks import MACRO
 from tgrepd_engine.symbols.languages import Language
-from tgrepd_engine.symbols.symbol import HAVE_MEMBERS, KINDS, ROUTINES, VALUES, Symbol
+from tgrepd_engine.symbols.symbol import KINDS, Symbol, nested
 from tgrepd_protocol.errors import TgrepdError
 
 # The parser reports after every hundred steps. Real code takes under one step a byte, and recovering from
@@ -31,7 +30,6 @@ PIECE_BYTES = 1 << 16
 DEEPEST_NODE = 48
 MOST_STRAY_TOKENS = 10_000
 LONGEST_NAME = 120
-HAVE_LOCALS, MAY_BE_LOCAL = ROUTINES | VALUES, VALUES | {"declaration"}
 
 # Macros that no grammar can tell from names:
 # `class EXPORTED Name {`, `int __init name(`, `f() GUARDED_BY(lock);`.
@@ -40,6 +38,8 @@ _MACRO_NOISE = re.compile(
     rb"|(?<=[\w*] )__[a-z_]++(?:\([\w, ]*+\))?(?=\s[\s*]*+[a-zA-Z_]\w*+\s*+[(*\w])"
     rb"|(?:(?<=\) )|(?<=_ )|(?<=  ))[A-Z]++_[A-Z_]++\([\w&>.*-]*+\)(?=;| \{))"
 )
+# The grammar would end a macro at its first comment.
+_CONTINUED_LINE = re.compile(rb"/[*/][^\n]{0,400}\\\r?\n")
 
 _loaded: dict[Language, tuple[tree_sitter.Language, tree_sitter.Query]] = {}
 
@@ -50,6 +50,7 @@ def symbols_in(text: bytes, language: Language, job: Job) -> list[Symbol] | None
     grammar, query = _loaded.get(language) or _load(language, job)
     if language.has_macros:
         text = _MACRO_NOISE.sub(lambda noise: b" " * len(noise[0]), text)
+        text = _CONTINUED_LINE.sub(lambda line: line[0].replace(b"/", b" "), text)
     tree = _parse(text, grammar, job)
     if tree is None or _is_rubble(tree.root_node):
         return None
@@ -70,7 +71,7 @@ def symbols_in(text: bytes, language: Language, job: Job) -> list[Symbol] | None
             )
             symbol.is_doubtful = node.has_error
             by_name[name.start_byte] = node.start_byte, node.end_byte, symbol
-    return _nested(sorted(by_name.values(), key=lambda found: (found[0], -found[1])))
+    return nested(by_name.values())
 
 
 def _load(language: Language, job: Job) -> tuple[tree_sitter.Language, tree_sitter.Query]:
@@ -129,9 +130,6 @@ def _innermost(node: tree_sitter.Node) -> tree_sitter.Node:
 def _last_line(text: bytes, node: tree_sitter.Node) -> int:
     """Some grammars let a node take in the white space after it."""
     start, end = node.byte_range
-    # C's ends a macro at its first comment.
-    if macro := MACRO.match(text, start):
-        return node.start_point[0] + macro[0].count(b"\n")
     tail = text[max(start, end - LONGEST_NAME) : end]
     return node.end_point[0] + 1 - tail.count(b"\n", len(tail.rstrip()))
 
@@ -139,23 +137,3 @@ def _last_line(text: bytes, node: tree_sitter.Node) -> int:
 def _spelling(text: bytes, node: tree_sitter.Node) -> str:
     start, end = node.byte_range
     return " ".join(text[start : min(end, start + LONGEST_NAME)].decode(errors="replace").split())
-
-
-def _nested(found: list[tuple[int, int, Symbol]]) -> list[Symbol]:
-    """Sets each depth, drops local variables, and renames the kinds that depend on what is around them."""
-    symbols = []
-    around: list[tuple[int, int, Symbol]] = []
-    for start, end, symbol in found:
-        # `int a, b;` is one node for two symbols, and neither holds the other.
-        while around and (around[-1][1] <= start or around[-1][:2] == (start, end)):
-            around.pop()
-        parent = around[-1][2].kind if around else ""
-        if parent in HAVE_LOCALS and symbol.kind in MAY_BE_LOCAL:
-            continue
-        if parent in HAVE_MEMBERS:
-            symbol.kind = {"function": "method", "variable": "field"}.get(symbol.kind, symbol.kind)
-        symbol.depth = len(around)
-        symbol.is_doubtful |= bool(around) and around[-1][2].is_doubtful
-        symbols.append(symbol)
-        around.append((start, end, symbol))
-    return symbols

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from contextlib import suppress
 from copy import copy
 from functools import cached_property
 
@@ -13,7 +12,7 @@ from tgrepd_engine.symbols.excerpt import Excerpt, excerpt_at
 from tgrepd_engine.symbols.languages import MARKDOWN, Language, language_of
 from tgrepd_engine.symbols.lines import Lines
 from tgrepd_engine.symbols.markdown import headings
-from tgrepd_engine.symbols.symbol import Symbol
+from tgrepd_engine.symbols.symbol import Symbol, nested
 from tgrepd_engine.text.reader import transcode
 
 # A larger file has no symbols.
@@ -21,6 +20,7 @@ LARGEST_FILE = 2 << 20
 # Reading and scanning so many bytes takes as long as parsing one.
 READ_FOR_A_PARSED_BYTE = 64
 LONGEST_COMMENT = 40
+_AT_THE_MARGIN = re.compile(rb"[A-Za-z_]\w*[\s(*<]|#\s*define")
 _COMMENT = re.compile(rb"[ \t]*(?://|/\*|\*[\s/]|--|#(?:[#\[\r\n]| (?!\s*(?:define|if|else|endif|include))))")
 
 # Takes a path and a size. Gives the file's bytes, or None if it is larger or cannot be read.
@@ -81,17 +81,7 @@ class Source:
     def symbols(self) -> list[Symbol] | None:
         """All of them, or None if the file is too broken or is past the allowance."""
         symbols = self._sources.parse(self.lines.text[1:], self.language)
-        if not (symbols and any(each.is_doubtful for each in symbols)):
-            return symbols
-        # After an error one class may swallow the rest of its file, which cannot happen in an excerpt.
-        symbols = [self._second_opinion(each) if each.is_doubtful else each for each in symbols]
-        ends: list[int] = []
-        for symbol in symbols:
-            while ends and ends[-1] <= symbol.first:
-                ends.pop()
-            symbol.depth = len(ends)
-            ends.append(symbol.last)
-        return symbols
+        return None if symbols is None else self._repaired(symbols)
 
     def around(self, line: int) -> list[Symbol] | None:
         """The symbols that hold a line, outermost first. None if that is not known."""
@@ -112,12 +102,27 @@ class Source:
                 return first
         return line
 
-    def _second_opinion(self, symbol: Symbol) -> Symbol:
-        with suppress(Unsure):
-            named = [each for each in self._near(symbol.line) or () if each.line == symbol.line]
-            if len(named) == 1 and symbol.name in named[0].name:
-                return copy(named[0])
-        return symbol
+    def _repaired(self, symbols: list[Symbol]) -> list[Symbol]:
+        """An error can hide a symbol, or let one swallow the rest of its file. In an excerpt it cannot."""
+        sound = {(each.line, each.name): each for each in symbols if not each.is_doubtful}
+        doubtful = {each.line: each for each in symbols if each.is_doubtful}
+        lines = set(doubtful)
+        if self.language.has_macros:
+            covered = {line for each in sound.values() for line in range(each.first, each.line + 1)}
+            margin = (n for n, line in enumerate(self.lines.text.split(b"\n")) if _AT_THE_MARGIN.match(line))
+            lines.update(line for line in margin if line not in covered)
+        if not lines:
+            return symbols
+        for line in sorted(lines):
+            try:
+                near = self._near(line)
+            except Unsure:
+                near = None
+            if near is None and line in doubtful:
+                near = [doubtful[line]]
+            for each in near or ():
+                sound.setdefault((each.line, each.name), copy(each))
+        return nested((each.first, each.last + 1, each) for each in sound.values())
 
     def _near(self, line: int) -> list[Symbol] | None:
         start = self.lines.start_of(line)

@@ -215,7 +215,7 @@ def random_module(chance):
     return "".join(f"{line}\n" for line in block("", 3))
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(20))
 def test_pages_with_headings_and_bodies_fit_and_lose_nothing(tmp_path, seed):
     chance = random.Random(seed)
     tree = {

@@ -335,7 +335,7 @@ def test_a_use_does_not_look_like_a_definition(line):
 
 def test_an_excerpt_is_small_whatever_the_file():
     methods = "".join(f"  void m{n}() {{\n    call({n});\n  }}\n" for n in range(5000))
-    source = Sources(lambda *_: f"class Big {{\n{methods}}}\n".encode(), Job(), 8000).get("Big.java")
+    source = Sources(lambda *_: f"class Big {{\n{methods}}}\n".encode(), Job(), 20_000).get("Big.java")
     assert described(source.around(3 * 4000 + 3)) == "class Big 1-15002; method m4000 12002-12004"
     assert source.symbols is None
 
