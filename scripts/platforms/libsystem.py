@@ -15,7 +15,7 @@ from typing import Any
 FACTS = json.loads(Path(__file__).with_name("facts.json").read_text())
 # Their arguments and results mean the same on both systems. None may take a variable number of arguments,
 # which Apple's arm64 passes on the stack.
-SAME_ON_LINUX = {"bzero", "close", "memchr", "memcmp", "memcpy", "memmove", "memset", "pread"}
+SAME_ON_LINUX = {"bzero", "close", "memchr", "memcmp", "memcpy", "memmove", "memset", "pread", "strlen"}
 OF_OTHER_LIBRARIES = {"LZ4_compress_default", "LZ4_decompress_safe"}
 
 _FLAGS = FACTS["open_flags"]
