@@ -3,9 +3,13 @@
 import json
 import os
 import re
+import shlex
 import shutil
+import signal
+import socketserver
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import pytest
@@ -15,6 +19,8 @@ from support.harness import Call, Harness, environment, insert, unavailable
 from tgrepd.dsh.install import PLUGIN
 from tgrepd.tools import Registry
 from tgrepd_protocol import VERSION
+from tgrepd_protocol.errors import InternalError
+from tgrepd_protocol.framing import failure
 
 CONTROL = insert("control", Path(__file__).parents[1] / "support/control.mjs")
 NEEDLE = Call("grep", {"pattern": "needle", "path": "src/b.py"})
@@ -278,6 +284,36 @@ def test_files_on_another_machine_are_left_to_the_stock_tools(root, tmp_path):
     with Harness(root, tmp_path, [plugin(autoStartDaemon=False), CONTROL]) as harness:
         script = harness.run(control("goRemote"), NEEDLE)
     assert [is_ours(script.tools(step)["grep"]) for step in (0, 1)] == [True, False]
+
+
+def test_a_subdirectory_shares_its_checkouts_daemon_until_that_freezes(root, tmp_path, daemons):
+    daemon = daemons.start(root)
+    with Harness(
+        root / "src", tmp_path, [plugin(daemonReadyTimeoutMs=120000, confineToWorkspace=True)]
+    ) as harness:
+        found, outside = harness.run(grep("needle"), grep("needle", path="..")).texts
+        assert (found, served(daemon), status_of(root / "src")) == (FOUND.replace("src/", ""), 2, None)
+        assert "outside the workspace" in outside
+        os.kill(daemon.pid, signal.SIGSTOP)
+        assert harness.run(grep("needle")).texts == [found]
+
+
+def test_a_fault_of_the_daemons_costs_a_scan(root, tmp_path):
+    """A stand-in for `tgrepd start` leads the plugin to a socket that answers only with that error."""
+
+    class Faulty(socketserver.StreamRequestHandler):
+        def handle(self):
+            for line in self.rfile:
+                asked.append(request := json.loads(line))
+                self.wfile.write(failure(request["id"], InternalError("internal error")) + b"\n")
+
+    asked, record = [], json.dumps({"socket": str(tmp_path / "s"), "pid": 0})
+    command = ["sh", "-c", f'[ "$1" = start ] && echo "$0" || exec {shlex.join(TGREPD)} "$@"', record]
+    with socketserver.ThreadingUnixStreamServer(str(tmp_path / "s"), Faulty) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        with Harness(root, tmp_path, [plugin(command=command)]) as harness:
+            assert (harness.run(NEEDLE).texts, len(asked)) == ([FOUND], 1)
+        server.shutdown()
 
 
 def test_a_daemon_can_be_left_running(root, tmp_path, daemons):

@@ -15,7 +15,7 @@ import pytest
 
 from support.daemons import PATIENCE, wait_until
 from support.programs import program
-from support.workloads import add_hay, make_workspace
+from support.workloads import make_workspace
 
 PAGE = (Path(__file__).parents[2] / "docs/editors.md").read_text()
 CLEAR_LINE = "\x15"
@@ -116,7 +116,7 @@ def test_live_search(daemon, tmp_path, editor, heading):
         # Paused, the daemon finds each slow search together with its cancellation.
         daemon.process.send_signal(signal.SIGSTOP)
         os.waitpid(daemon.pid, os.WUNTRACED)
-        add_hay(daemon.root)
+        (daemon.root / "hay.txt").write_text("hay hay\n" * 2_000_000)
         vim.type(rf"{CLEAR_LINE}\w+\s\w+{CLEAR_LINE}one")
         vim.wait_for(typed="one")
         daemon.process.send_signal(signal.SIGCONT)

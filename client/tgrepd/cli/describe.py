@@ -45,7 +45,8 @@ def table(rows: list[list[str]]) -> str:
 def _files(state: State) -> str:
     if state["indexing"]:
         return f"{state['index_progress']:,} of {state['index_total']:,} indexed so far; the rest are scanned"
-    return f"{state['num_files']:,}, in an index of {size(state['index_bytes'])}"
+    read_each_time = f"; {count:,} could not be indexed" if (count := state["unindexed_files"]) else ""
+    return f"{state['num_files']:,}, with an index of {size(state['index_bytes'])}{read_each_time}"
 
 
 def running(state: State) -> str:

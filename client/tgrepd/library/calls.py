@@ -11,7 +11,7 @@ import msgspec
 from tgrepd.library.link import Link, connect
 from tgrepd_engine.runtime.job import Job
 from tgrepd_platform.directories import real_directory
-from tgrepd_protocol.discovery import find_workspace
+from tgrepd_protocol.discovery import find_workspace, serving_workspace
 from tgrepd_protocol.errors import (
     InvalidInput,
     InvalidRequest,
@@ -52,7 +52,7 @@ class BaseClient:
         if not os.path.isdir(self.root):
             raise NotFound(f"{self.root} is not a directory")
         # Its daemon serves `root`, which may be a subdirectory.
-        self.workspace = self.root
+        self.workspace = serving_workspace(self.root)
         self._autostart = autostart
         self._env = {name: os.environ[name] for name in IGNORE_ENVIRONMENT if name in os.environ}
         self._idle: list[Link] = []

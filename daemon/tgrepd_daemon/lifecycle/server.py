@@ -36,8 +36,8 @@ _CHECK_SECONDS = 1.0
 _FAREWELL_SECONDS = 0.5
 # Each search allocates many short-lived objects, and hardly any cycles.
 _YOUNG_OBJECTS = 20_000
-# Of `--max-memory`, on top of it. With the searches that are just beginning, answers stay within a tenth.
-_ANSWERS_SHARE = 0.07
+# Requests in flight may hold this much of `--max-memory`, on top of it.
+_REQUESTS_SHARE = 0.1
 
 
 def _make_keeper(
@@ -92,7 +92,7 @@ class Server:
                 "max_memory_bytes": max_memory,
             },
             pacer=Pacer(cores),
-            admission=Admission(int(max_memory * _ANSWERS_SHARE)),
+            admission=Admission(int(max_memory * _REQUESTS_SHARE)),
             on_stop=self._begin_stopping,
         )
         self._stopping = asyncio.Event()

@@ -18,8 +18,6 @@ from tgrepd_protocol.search import FileError, SearchParams, SearchResult
 
 _ROWS_BEGIN = b'{"matches":['
 _ROWS_NOTICE = b'{"jsonrpc":"2.0","method":"rows","params":{"id":%b,"matches":['
-# Up to here a reply is held back, so it can still become an error and does not occupy the connection.
-_HELD_BYTES = 1 << 20
 
 
 def _incomplete(*, timed_out: bool = False, errors: list[FileError] | None = None) -> SearchResult:
@@ -44,12 +42,11 @@ def _break_off(call: Call) -> None:
 
 
 class _LongReply:
-    """One JSON-RPC response, written a few rows at a time."""
+    """One JSON-RPC response, written a few rows at a time. In a batch it is held until it is whole."""
 
     def __init__(self, call: Call) -> None:
         self._call = call
         self._held: list[bytes] = []
-        self._held_bytes = 0
         self.rows = 0
         self.ends_a_row = True
 
@@ -57,17 +54,16 @@ class _LongReply:
         call = self._call
         if not call.wants_reply:
             return
-        self._held.append(json if self.rows else success(call.id, msgspec.Raw(_ROWS_BEGIN))[:-1] + json[1:])
-        self._held_bytes += len(self._held[-1])
+        piece = json if self.rows else success(call.id, msgspec.Raw(_ROWS_BEGIN))[:-1] + json[1:]
         self.rows += json.count(ROW_START)
         self.ends_a_row = ends_a_row
-        if call.batch:
-            call.batch.row_bytes += len(self._held[-1])
-            if call.batch.row_bytes > MAX_BATCH_ROW_BYTES:
-                raise InvalidRequest(f"a batch's rows pass {MAX_BATCH_ROW_BYTES} bytes; send this one alone")
-        elif self._held_bytes > _HELD_BYTES:
-            call.send_ahead(b"".join(self._held), continues=True, in_a_row=not ends_a_row)
-            self._held.clear()
+        if not call.batch:
+            call.send_ahead(piece, continues=True, in_a_row=not ends_a_row)
+            return
+        self._held.append(piece)
+        call.batch.row_bytes += len(piece)
+        if call.batch.row_bytes > MAX_BATCH_ROW_BYTES:
+            raise InvalidRequest(f"a batch's rows pass {MAX_BATCH_ROW_BYTES} bytes; send this one alone")
 
     def end(self, result: SearchResult) -> bytes:
         result.num_matches = result.num_matches or self.rows

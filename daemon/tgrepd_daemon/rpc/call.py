@@ -15,7 +15,7 @@ from tgrepd_daemon.rpc import tgrep
 from tgrepd_daemon.rpc.connection import Piece
 from tgrepd_daemon.rpc.peer import Peer
 from tgrepd_daemon.rpc.service import ROOT_LOST
-from tgrepd_daemon.scheduling.admission import SMALL_ANSWER_BYTES, STREAM_BYTES
+from tgrepd_daemon.scheduling.admission import SMALL_ANSWER_BYTES
 from tgrepd_daemon.scheduling.pacing import PacedJob
 from tgrepd_engine.runtime.job import Job, NotQuick
 from tgrepd_engine.workspace.keeper import RootGone
@@ -26,10 +26,12 @@ from tgrepd_protocol.errors import Busy, Cancelled, InternalError, TgrepdError, 
 from tgrepd_protocol.methods import parse_request
 
 _CANCEL_POLL_SECONDS = 0.02
+# With no room to stream, an answer up to this size is still finished, and sent whole.
+_MOST_WITHHELD_BYTES = 1 << 19
 # A request that takes this long may leave much freed memory behind.
 _HEAVY_MS = 100
 # A request that has neither worked much nor answered by now is waiting for something.
-_BEGINNING_SECONDS = 0.04
+_BEGINNING_SECONDS = 0.25
 # In place of a notification's id, which no `cancel` can name.
 _NO_ID = object()
 
@@ -92,6 +94,8 @@ class Call:
         self._root: str | None = None
         self._withheld: list[bytes] = []
         self._is_streaming = False
+        # Where it will wait if it has to start again.
+        self._next_stage = peer.service.admission.beginning
         self._on_thread_since: float | None = None
 
     def start(self, values: dict[str, Any], *, may_be_quick: bool) -> None:
@@ -108,20 +112,26 @@ class Call:
                 if self.method.is_use:
                     pacer.last_quick = time.monotonic()
                 return
-        self._wait(is_large=False)
+        self._wait()
 
-    def _wait(self, *, is_large: bool) -> None:
+    def _wait(self) -> None:
         """Forget what has been done, and start again on a thread when there is room."""
         self._withheld.clear()
         self._leave()
-        old, self.job = self.job, PacedJob(self.server.pacer)
+        old, self.job = self.job, PacedJob(self.server.pacer, self._enter_working)
         self.job.started, self.job.deadline, self.job.cancelled = old.started, old.deadline, old.cancelled
         self.peer.in_flight[self.job] = self.id if self.wants_reply else _NO_ID
         self.server.in_flight[self.job] = self.method.is_use
         if self.method.is_use:
-            self.server.admission.enqueue(self, is_large=is_large)
+            self.server.admission.enqueue(self, self._next_stage)
         else:
             self.begin()
+
+    def _enter_working(self) -> None:
+        admission = self.server.admission
+        if self not in admission.sending.inside() and not admission.working.enter(self):
+            self._next_stage = admission.working
+            raise NotQuick
 
     def _leave(self) -> None:
         self.peer.in_flight.pop(self.job, None)
@@ -206,8 +216,9 @@ class Call:
             return
         if not self._is_streaming:
             self._withheld.append(data)
-            if not self.server.admission.take_share(self, STREAM_BYTES):
-                if sum(map(len, self._withheld)) > SMALL_ANSWER_BYTES:
+            sending = self._next_stage = self.server.admission.sending
+            if not sending.enter(self):
+                if sum(map(len, self._withheld)) > _MOST_WITHHELD_BYTES:
                     raise NotQuick
                 return
             data, self._withheld, self._is_streaming = b"".join(self._withheld), [], True
@@ -223,13 +234,14 @@ class Call:
     def _conclude(self, reply: bytes | None) -> None:
         if reply is not None:
             size = len(reply) + sum(map(len, self._withheld))
+            sending = self._next_stage = self.server.admission.sending
             is_small = size <= SMALL_ANSWER_BYTES or not self.wants_reply
-            # A batch's other answers are held meanwhile, so waiting would save nothing.
+            # The rest of a batch would be held meanwhile, so waiting would save nothing.
             cannot_wait = bool(self.batch) or not self.method.is_use or self.is_moot()
-            if is_small or self.server.admission.take_share(self, size, regardless=cannot_wait):
+            if is_small or sending.enter(self, size, regardless=cannot_wait):
                 self._finish(reply)
                 return
-        self._wait(is_large=True)
+        self._wait()
 
     def _finish(self, reply: bytes) -> None:
         self._leave()
@@ -271,12 +283,15 @@ class Call:
         is_young = since is not None and time.monotonic() - since < _BEGINNING_SECONDS
         return is_young and not self._is_streaming and self.job not in self.server.pacer.long_jobs
 
+    def is_working(self) -> bool:
+        return self.job in self.server.in_flight and not self._is_streaming
+
+    def is_sending(self) -> bool:
+        return self.job in self.server.in_flight or self.peer.has_unsent()
+
     def is_moot(self) -> bool:
         deadline = self.job.deadline
         return self.job.cancelled or (deadline is not None and time.monotonic() >= deadline)
-
-    def holds_memory(self) -> bool:
-        return self.job in self.server.in_flight or self.peer.has_unsent()
 
     def stalled_seconds(self) -> float:
         return self.peer.stalled_seconds()

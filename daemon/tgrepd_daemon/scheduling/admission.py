@@ -1,93 +1,130 @@
-"""Bounds the memory and threads that answers hold, however many clients ask and however slowly they read.
+"""Bounds the memory and threads that requests hold, however many clients ask and however slowly they read.
 
-A large answer needs a share of a budget, which it keeps until its client has read it. A request that gets
-none is dropped before it has sent anything, and waits, holding nothing, to be run again. While any waits,
-the client that has read nothing for longest is cut off. And only a few requests begin at once, so that a
-crowd cannot all fill their buffers before the first of them asks for a share.
+A request on a thread passes through up to three stages, each with limited room. One that finds the next
+stage full is dropped before it has sent anything, and waits, holding nothing, to be run again.
+
+1. Beginning: its first milliseconds of work. Most requests end here, so they pass any crowd.
+2. Working: it has turned out to be long.
+3. Sending: it has a large answer, which takes room until its client has read it.
 """
 
 import asyncio
 import threading
+import time
 from collections import deque
+from collections.abc import Callable
 from typing import Protocol
 
-# An answer up to this size needs no share, since the socket's own buffer takes it.
+# An answer up to this size takes no room, since the socket's own buffer holds it.
 SMALL_ANSWER_BYTES = 1 << 16
-# What an answer holds while it is being sent: the search's buffers, and the pieces on their way out.
-STREAM_BYTES = 5 << 20
+# What a search holds while it works, and what it holds once its pieces queue for a slow client.
+WORKING_BYTES, STREAM_BYTES = 2 << 20, 8 << 20
 MOST_BEGINNING = 4
-# A client may read nothing for this long, even while others wait for its share.
-PATIENCE_SECONDS = 2.0
-_POLL_SECONDS = 0.002
+# While others wait to send, a client that has read nothing for this long is cut off.
+PATIENCE_SECONDS = 3.0
+# When no long search has ended for this long, one more is let in, so that endless ones block nobody.
+_OVERDRAW_SECONDS = 0.25
+_POLL_SECONDS = 0.02
 
 
 class Request(Protocol):
     def begin(self) -> None: ...
     def is_beginning(self) -> bool: ...
+    def is_working(self) -> bool: ...
+    def is_sending(self) -> bool: ...
     def is_moot(self) -> bool:
         """Cancelled or past its deadline, so that running it costs nothing."""
 
-    def holds_memory(self) -> bool: ...
     def stalled_seconds(self) -> float: ...
     def cut_off(self) -> None: ...
 
 
-class Admission:
-    def __init__(self, budget_bytes: int) -> None:
-        self._budget = max(budget_bytes, 2 * STREAM_BYTES)
-        self._shares: dict[Request, int] = {}
-        self._sharing = threading.Lock()
-        self._beginning: list[Request] = []
-        self._new: deque[Request] = deque()
-        self._large: deque[Request] = deque()
+class Stage:
+    """A request takes its room, in bytes, for as long as `is_inside` says."""
+
+    def __init__(self, room: int, usual_size: int, is_inside: Callable[[Request], bool]) -> None:
+        self._room, self._usual_size, self._is_inside = room, usual_size, is_inside
+        self._sizes: dict[Request, int] = {}
+        self._lock = threading.Lock()
         self._newest_next = False
+        self.waiting: deque[Request] = deque()
+        self.last_entered = 0.0
+
+    def inside(self) -> dict[Request, int]:
+        with self._lock:
+            return {each: size for each, size in self._sizes.items() if self._is_inside(each)}
+
+    def is_overfull(self) -> bool:
+        return len(sizes := self.inside()) > 1 and sum(sizes.values()) > self._room
+
+    def enter(self, request: Request, size: int | None = None, *, regardless: bool = False) -> bool:
+        """Any thread may call this. A request that is inside may always change its size."""
+        size = size or self._usual_size
+        with self._lock:
+            sizes = self._sizes = {each: held for each, held in self._sizes.items() if self._is_inside(each)}
+            if (
+                entered := regardless
+                or request in sizes
+                or not sizes
+                or sum(sizes.values()) + size <= self._room
+            ):
+                sizes[request], self.last_entered = size, time.monotonic()
+            return entered
+
+    def leave(self, request: Request) -> None:
+        with self._lock:
+            self._sizes.pop(request, None)
+
+    def let_in(self, *, regardless: bool = False) -> bool:
+        """The newest and the oldest in turn: a newcomer passes a crowd, and none waits for ever."""
+        if not self.waiting or not self.enter(self.waiting[-self._newest_next], regardless=regardless):
+            return False
+        request = self.waiting.pop() if self._newest_next else self.waiting.popleft()
+        self._newest_next = not self._newest_next
+        request.begin()
+        return True
+
+
+class Admission:
+    """Only the event loop calls these methods."""
+
+    def __init__(self, budget_bytes: int) -> None:
+        self.beginning = Stage(
+            MOST_BEGINNING * WORKING_BYTES, WORKING_BYTES, lambda each: each.is_beginning()
+        )
+        self.working = Stage(
+            max(budget_bytes // 4, 4 * WORKING_BYTES), WORKING_BYTES, lambda each: each.is_working()
+        )
+        # Half a stream's room stays free of streams, for answers of a moderate size.
+        room = max(budget_bytes // 2 // STREAM_BYTES, 2) * STREAM_BYTES + STREAM_BYTES // 2
+        self.sending = Stage(room, STREAM_BYTES, lambda each: each.is_sending())
+        self._stages = self.sending, self.working, self.beginning
         self._timer: asyncio.TimerHandle | None = None
 
-    def take_share(self, request: Request, size: int, *, regardless: bool = False) -> bool:
-        """Any thread may call this. A request that has a share may always change its size."""
-        with self._sharing:
-            self._shares = {each: held for each, held in self._shares.items() if each.holds_memory()}
-            fits = not self._shares or sum(self._shares.values()) + size <= self._budget
-            if granted := fits or regardless or request in self._shares:
-                self._shares[request] = size
-            return granted
-
-    def enqueue(self, request: Request, *, is_large: bool) -> None:
-        (self._large if is_large else self._new).append(request)
+    def enqueue(self, request: Request, stage: Stage) -> None:
+        for each in self._stages:
+            each.leave(request)
+        stage.waiting.append(request)
         self.advance()
 
     def advance(self) -> None:
-        """Begin what can begin. Only the event loop calls this."""
-        self._beginning = [each for each in self._beginning if each.is_beginning()]
-        while self._new and len(self._beginning) < MOST_BEGINNING:
-            self._beginning.append(request := self._next(self._new))
-            request.begin()
-        while self._large and self.take_share(self._large[-self._newest_next], STREAM_BYTES):
-            self._next(self._large).begin()
-        if self._timer is None and (self._new or self._large or self._is_over_budget()):
-            pause = _POLL_SECONDS if self._new else 10 * _POLL_SECONDS
-            self._timer = asyncio.get_running_loop().call_later(pause, self._poll)
+        for stage in self._stages:
+            while stage.let_in():
+                pass
+        is_crowded = any(stage.waiting for stage in self._stages) or self.sending.is_overfull()
+        if is_crowded and self._timer is None:
+            self._timer = asyncio.get_running_loop().call_later(_POLL_SECONDS, self._relieve)
 
-    def _next(self, queue: deque[Request]) -> Request:
-        """The newest and the oldest in turn: a newcomer passes a crowd, and none waits for ever."""
-        request = queue.pop() if self._newest_next else queue.popleft()
-        self._newest_next = not self._newest_next
-        return request
-
-    def _is_over_budget(self) -> bool:
-        with self._sharing:
-            held = [size for each, size in self._shares.items() if each.holds_memory()]
-        return len(held) > 1 and sum(held) > self._budget
-
-    def _poll(self) -> None:
+    def _relieve(self) -> None:
         self._timer = None
-        for queue in (self._new, self._large):
-            for request in [each for each in queue if each.is_moot()]:
-                queue.remove(request)
+        for stage in self._stages:
+            for request in [each for each in stage.waiting if each.is_moot()]:
+                stage.waiting.remove(request)
                 request.begin()
-        if self._large or self._is_over_budget():
-            with self._sharing:
-                longest = max(self._shares, key=lambda each: each.stalled_seconds(), default=None)
+        if self.sending.waiting or self.sending.is_overfull():
+            longest = max(self.sending.inside(), key=lambda each: each.stalled_seconds(), default=None)
             if longest and longest.stalled_seconds() > PATIENCE_SECONDS:
                 longest.cut_off()
+        if time.monotonic() - self.working.last_entered > _OVERDRAW_SECONDS:
+            self.working.let_in(regardless=True)
         self.advance()

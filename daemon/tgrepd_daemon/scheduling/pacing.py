@@ -8,6 +8,7 @@ it cannot deadlock with the engine's locks.
 
 import threading
 import time
+from collections.abc import Callable
 
 from tgrepd_engine.runtime.job import Job
 
@@ -33,8 +34,11 @@ class Pacer:
 
 
 class PacedJob(Job):
-    def __init__(self, pacer: Pacer) -> None:
+    """`on_long` is called once, when the free allowance is used up. It may raise."""
+
+    def __init__(self, pacer: Pacer, on_long: Callable[[], None] | None = None) -> None:
         super().__init__()
+        self._on_long = on_long
         self._pacer = pacer
         self._thread: int | None = None
         self._woken = threading.Event()
@@ -72,6 +76,9 @@ class PacedJob(Job):
         if now - self._awake_since < _SLICE_SECONDS:
             return
         if time.thread_time() > self._free_until:
+            if on_long := self._on_long:
+                self._on_long = None
+                on_long()
             pacer.short_jobs.discard(self)
             pacer.long_jobs.add(self)
             self._rest(now, now - self._awake_since)

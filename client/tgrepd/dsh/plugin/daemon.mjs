@@ -152,7 +152,7 @@ export class Daemon {
       if (!connection) break;
       try {
         // The daemon is that of the whole checkout, in which our root may be a subdirectory.
-        return await connection.request(method, method === "tool" ? { ...params } : params, signal);
+        return await connection.request(method, method === "tool" ? { root: this.#root, ...params } : params, signal);
       } catch (error) {
         if (error instanceof Frozen) this.#nextStart = Date.now() + RETRY_START_AFTER_MS;
         if (error instanceof Frozen || SCAN_INSTEAD.includes(error.code)) break;
@@ -215,7 +215,7 @@ export class Daemon {
     if (autoStartDaemon) {
       this.#nextStart = Date.now() + RETRY_START_AFTER_MS;
       const options = ["--idle-timeout", String(daemonIdleTimeoutMs / 1000), ...daemonArgs.map(String)];
-      record = await this.#python(["start", this.#root, ...options], "");
+      record = await this.#python(["start", "--around", this.#root, ...options], "");
     } else {
       record = await this.#python(["status", "--json", this.#root], "").catch(() => undefined);
       if (!record) return undefined;
