@@ -36,6 +36,7 @@ FILES = {
     "build/lines": b"\n" * 100001,
     "build/wide": (b"wide " + b"x" * 900 + b"\n") * 100,
     "debug.log": b"needle logged\n",
+    "lib/c.py": b"def three():\n    pass\n",
     "many.txt": b"".join(b"many %d\n" % number for number in range(1, 401)),
     "src/b.py": b"Needle upper\nneedle two\n",
 }
@@ -138,6 +139,16 @@ def test_the_model_gets_the_extra_parameters_and_coded_errors(harness):
     assert script.results[1].error == {"name": "SearchError", "code": "SEARCH_INVALID_PATTERN"}
     assert script.texts[2].startswith("Error: invalid parameters")
     assert script.texts[3] == FOUND
+
+
+def test_outline_comes_with_grep(harness):
+    found, missing = harness.run(
+        *(Call("outline", {"path": path}) for path in ("lib/c.py", "nowhere"))
+    ).results
+    assert found.text.endswith("lib/c.py\n1-2: function three")
+    assert (missing.is_error, missing.error["code"]) == (True, "SEARCH_FAILED")
+    harness.run(control("denyNextAgent"))
+    assert "outline" not in harness.run().tools()
 
 
 def test_the_budget_holds_with_the_plugins_own_notes(harness):

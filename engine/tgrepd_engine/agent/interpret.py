@@ -66,7 +66,10 @@ def _find_in_any_reading(params: SearchParams, target: Target, job: Job) -> tupl
             if is_a_mode and empty is None:
                 empty = found
     if empty is None:
-        raise InvalidPattern(f"{refusal}\n\nAs plain text, the pattern has no match either.")
+        hints = Hints(target, job).why_empty(replace(params, pattern=as_plain_text(params.pattern or "")))
+        raise InvalidPattern(
+            " ".join([f"{refusal}\n\nAs plain text, the pattern has no match either.", *hints])
+        )
     return empty, Hints(target, job).why_empty(empty.params)
 
 

@@ -212,6 +212,7 @@ def test_other_tools_names_shape_the_answer(ask):
         ({"-A": 1, "after": 2}, "another value"),
         ({"exclude_pattern": "import.*"}, "exclude takes globs"),
         ({"pattern": "absent("}, "unclosed group"),
+        ({"pattern": "SCORE("}, "case_insensitive: true finds 1 match"),
         ({"also": "(?<=a)b"}, "in also or without"),
         ({"also": "a\\nb"}, "in also or without"),
         ({"path": "src/api/h.ts"}, "Near names: pkg/api/src/h.ts"),
