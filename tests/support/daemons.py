@@ -11,15 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from tgrepd.library.spawn import wait_out_start
-from tgrepd_protocol.discovery import (
-    LOG,
-    RECORD,
-    SOCKET,
-    log_directory,
-    start_log,
-    state_directories,
-    state_directory,
-)
+from tgrepd_protocol.discovery import LOG, RECORD, SOCKET, log_directory, start_log, state_directory
 
 TGREPD = [sys.executable, "-P", "-m", "tgrepd"]
 TRG = [sys.executable, "-P", "-c", "from tgrepd.trg_script import main; main()"]
@@ -151,14 +143,9 @@ def stop_daemon(root):
 
 
 class Daemon:
-    """`tgrepd serve ROOT FLAGS`, with `env` added to ours.
+    """`tgrepd serve ROOT FLAGS`, with `env` added to ours."""
 
-    One in another mount namespace refuses us on its socket, so we reach it `over_tcp`.
-    """
-
-    def __init__(self, root, *flags, env=None, indexed=True, over_tcp=False):
-        self.over_tcp = over_tcp
-        flags += ("--tcp", 0, "--no-auth") * over_tcp
+    def __init__(self, root, *flags, env=None, indexed=True):
         self.root = Path(os.path.realpath(root))
         self.process = subprocess.Popen(
             [*TGREPD, "serve", self.root, *map(str, flags)],
@@ -176,16 +163,11 @@ class Daemon:
 
     def _own_status(self):
         assert self.process.poll() is None, f"the daemon exited with {self.process.returncode}"
-        # One with mounts of its own has another state directory than ours.
-        for directory in state_directories():
-            with suppress(OSError, RpcError):
-                if json.loads(Path(directory, RECORD).read_text())["pid"] == self.pid:
-                    with Connection(f"{directory}/{SOCKET}") as connection:
-                        return connection.call("status")
-        return None
+        status = status_of(self.root)
+        return status if status and status["pid"] == self.pid else None
 
     def connect(self):
-        return Connection(self.record["port" if self.over_tcp else "socket"])
+        return Connection(self.record["socket"])
 
     def call(self, method, **params):
         with self.connect() as connection:

@@ -1,9 +1,10 @@
+import json
 import subprocess
 import sys
 
 import pytest
 
-from support.daemons import TGREPD
+from support.daemons import TGREPD, Daemon
 from support.keepers import Kept, write
 from support.programs import lacking, program
 from tgrepd_engine.workspace import keeper
@@ -16,6 +17,23 @@ with socket.socket(socket.AF_UNIX) as connection:
     connection.sendall(sys.argv[2].encode() + b"\\n")
     sys.stdout.buffer.write(connection.makefile("rb").readline())
 """
+
+
+class UnsharedDaemon(Daemon):
+    """It serves only those who see its mounts, so each call is made from within its namespaces."""
+
+    def inside(self, *command, **options):
+        entering = [program("nsenter"), f"--target={self.pid}", "--user", "--mount", "--preserve-credentials"]
+        return subprocess.run([*entering, *command], capture_output=True, **options)
+
+    def call(self, method, **params):
+        request = json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params})
+        reply = self.inside(sys.executable, "-P", "-c", RELAY, self.root, request).stdout
+        return reply and json.loads(reply)["result"]
+
+    def _own_status(self):
+        assert self.process.poll() is None, f"the daemon exited with {self.process.returncode}"
+        return self.call("status")
 
 
 @pytest.fixture
@@ -62,6 +80,7 @@ def start_unshared(linux, daemons, monkeypatch):
     def start(script, root, *flags):
         launcher = [*unshare, "sh", "-ec", f'cd "$0"; {script}; exec "$@"', root]
         monkeypatch.setattr("support.daemons.TGREPD", [*launcher, *TGREPD])
-        return daemons.start(root, *flags, over_tcp=True)
+        monkeypatch.setattr("support.daemons.Daemon", UnsharedDaemon)
+        return daemons.start(root, *flags)
 
     return start
