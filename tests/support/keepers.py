@@ -1,4 +1,4 @@
-"""A real keeper in the test's own process, and the scan that it must agree with."""
+"""A served workspace in the test's own process, and the scan that it must agree with."""
 
 import os
 from pathlib import Path
@@ -7,9 +7,9 @@ import structlog
 from structlog.testing import LogCapture
 
 from support.daemons import wait_until
+from tgrepd_engine.api.served import ServedWorkspace
 from tgrepd_engine.output import pages
 from tgrepd_engine.runtime.job import Job, NotQuick
-from tgrepd_engine.workspace.keeper import Keeper
 from tgrepd_engine.workspace.snapshot import Snapshot
 from tgrepd_engine.workspace.workspace import IndexSettings
 from tgrepd_protocol.search import SearchParams
@@ -58,7 +58,7 @@ class Kept:
         self.state.mkdir(exist_ok=True)
         capture = LogCapture()
         self.log = capture.entries
-        self.keeper = Keeper(
+        self.served = ServedWorkspace(
             os.fsencode(root),
             os.fsencode(self.state),
             IndexSettings(**settings),
@@ -67,24 +67,24 @@ class Kept:
             max_cpu=max_cpu,
             log=structlog.wrap_logger(None, [capture]).bind(),
         )
-        self.status = self.keeper.status
+        self.status = self.served.status
         self._running = True
-        self.keeper.start()
+        self.served.start()
 
     def result(self, pattern="needle", **options):
         """As the daemon does it: as a quick job first."""
         params = SearchParams(pattern=pattern, **options)
         try:
-            return pages.search(params, self.keeper.fresh_source(job := Job(quick=True)), job)
+            return pages.search(params, self.served.snapshot(job := Job(quick=True)), job)
         except NotQuick:
-            return pages.search(params, self.keeper.fresh_source(job := Job()), job)
+            return pages.search(params, self.served.snapshot(job := Job()), job)
 
     def search(self, pattern="needle", **options):
         return lines(self.result(pattern, **options))
 
     def catch_up(self):
         """Wait until the index holds every file, so that only a noticed change can alter an answer."""
-        wait_until(lambda: not self.keeper.building, "the first build")
+        wait_until(lambda: not self.served.building, "the first build")
         assert self.status()["index_error"] is None, self.log
         self.search()
         wait_until(lambda: is_caught_up(self.status()), "the index to catch up")
@@ -93,4 +93,4 @@ class Kept:
     def stop(self):
         if self._running:
             self._running = False
-            self.keeper.stop()
+            self.served.stop()

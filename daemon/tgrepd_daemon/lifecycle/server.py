@@ -21,7 +21,7 @@ from tgrepd_daemon.rpc.service import ROOT_LOST, Service
 from tgrepd_daemon.rpc.session import Session
 from tgrepd_daemon.scheduling.admission import Admission
 from tgrepd_daemon.scheduling.pacing import Pacer
-from tgrepd_engine.workspace.keeper import Keeper
+from tgrepd_engine.api.served import ServedWorkspace
 from tgrepd_engine.workspace.workspace import DEFAULT_MAX_MEMORY, IndexSettings
 from tgrepd_platform.memory import bound_heap_slack
 from tgrepd_platform.processes import usable_cores
@@ -40,9 +40,9 @@ _YOUNG_OBJECTS = 20_000
 _REQUESTS_SHARE = 0.1
 
 
-def _make_keeper(
+def _make_workspace(
     endpoint: Endpoint, settings: Settings, max_memory: int, cores: float, log: FilteringBoundLogger
-) -> Keeper:
+) -> ServedWorkspace:
     index = IndexSettings(
         exclude=settings.exclude,
         max_filesize=settings.max_filesize_bytes(),
@@ -50,7 +50,7 @@ def _make_keeper(
         max_memory=max_memory,
         threads=None if settings.max_cpu == 100 else max(1, int(cores)),
     )
-    return Keeper(
+    return ServedWorkspace(
         os.fsencode(endpoint.root),
         os.fsencode(endpoint.cache) if endpoint.cache else None,
         index,
@@ -71,10 +71,10 @@ class Server:
         self._idle_timeout = default_timeout if settings.idle_timeout is None else settings.idle_timeout
         max_memory = settings.max_memory << 20 if settings.max_memory else DEFAULT_MAX_MEMORY
         cores = usable_cores() * settings.max_cpu / 100
-        self._keeper = _make_keeper(endpoint, settings, max_memory, cores, self._log)
+        self._workspace = _make_workspace(endpoint, settings, max_memory, cores, self._log)
         self._service = Service(
             root=endpoint.root,
-            keeper=self._keeper,
+            workspace=self._workspace,
             log=self._log,
             log_patterns=settings.log_patterns,
             token=endpoint.token,
@@ -114,7 +114,7 @@ class Server:
         bound_heap_slack()
         gc.freeze()
         gc.set_threshold(_YOUNG_OBJECTS)
-        self._keeper.start()
+        self._workspace.start()
         for listener in endpoint.listeners:
             peers: set[Peer] = set()
             factory = partial(Session, service, peers, listener.family)
@@ -124,7 +124,7 @@ class Server:
         self._check()
         await self._stopping.wait()
         systemd.notify("STOPPING=1")
-        await asyncio.to_thread(self._keeper.stop)
+        await asyncio.to_thread(self._workspace.stop)
         farewell_ends = time.monotonic() + _FAREWELL_SECONDS
         while (service.in_flight or self._has_unsent()) and time.monotonic() < farewell_ends:
             await asyncio.sleep(0.01)
@@ -142,7 +142,7 @@ class Server:
         state_is_lost = not self._endpoint.is_intact()
         idle_for = time.monotonic() - service.last_used
         idle_in = self._idle_timeout - idle_for if self._idle_timeout else _CHECK_SECONDS
-        if not self._keeper.root_is_in_place():
+        if not self._workspace.root_is_in_place():
             service.stop(ROOT_LOST)
         elif state_is_lost and state_was_lost and not service.in_flight:
             # Seen twice, so that it is not the first thing to go in a removal of the whole workspace.
@@ -161,4 +161,4 @@ class Server:
         return any(peer.has_unsent() for peers in self._peers.values() for peer in peers)
 
     def _is_busy(self) -> bool:
-        return self._keeper.building or self._has_unsent() or any(self._service.in_flight.values())
+        return self._workspace.building or self._has_unsent() or any(self._service.in_flight.values())

@@ -17,8 +17,8 @@ from tgrepd_daemon.rpc.peer import Peer
 from tgrepd_daemon.rpc.service import ROOT_LOST
 from tgrepd_daemon.scheduling.admission import SMALL_ANSWER_BYTES
 from tgrepd_daemon.scheduling.pacing import PacedJob
+from tgrepd_engine.api.served import RootGone
 from tgrepd_engine.runtime.job import Job, NotQuick
-from tgrepd_engine.workspace.keeper import RootGone
 from tgrepd_engine.workspace.snapshot import Snapshot
 from tgrepd_platform.memory import trim_heap
 from tgrepd_protocol import framing
@@ -201,7 +201,7 @@ class Call:
 
     def source(self) -> Snapshot:
         """The workspace, with every write that came before this request."""
-        source = self.server.keeper.fresh_source(self.job)
+        source = self.server.workspace.snapshot(self.job)
         if isinstance(self.job, PacedJob):
             self.job.begin_pacing()  # Not sooner: others may be waiting for the same barrier.
         return source.beneath(os.fsencode(self._root)) if self._root else source

@@ -28,12 +28,12 @@ def _status(call: Call, _: NoParams) -> dict[str, Any]:
         "connections": server.connections,
         "requests_in_flight": len(server.in_flight) - 1,
         "memory_bytes": private_bytes(),
-        **server.keeper.status(),
+        **server.workspace.status(),
     }
 
 
 def _reload(call: Call, _: NoParams) -> Done:
-    call.server.keeper.reload(call.job)
+    call.server.workspace.reload(call.job)
     return Done()
 
 

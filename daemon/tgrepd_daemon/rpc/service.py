@@ -10,8 +10,8 @@ from structlog.typing import FilteringBoundLogger
 from tgrepd_daemon.scheduling.admission import Admission
 from tgrepd_daemon.scheduling.pacing import Pacer
 from tgrepd_daemon.scheduling.workers import Workers
+from tgrepd_engine.api.served import ServedWorkspace
 from tgrepd_engine.runtime.job import Job
-from tgrepd_engine.workspace.keeper import Keeper
 from tgrepd_platform.views import view_of
 
 ROOT_LOST = "the root is gone"
@@ -20,7 +20,7 @@ ROOT_LOST = "the root is gone"
 @dataclass
 class Service:
     root: str
-    keeper: Keeper
+    workspace: ServedWorkspace
     log: FilteringBoundLogger
     log_patterns: bool
     token: str | None

@@ -7,7 +7,7 @@ import pytest
 from support.daemons import TGREPD, Daemon
 from support.keepers import Kept, write
 from support.programs import lacking, program
-from tgrepd_engine.workspace import keeper
+from tgrepd_engine.api import served
 
 RELAY = """
 import socket, sys
@@ -45,8 +45,8 @@ def root(tmp_path):
 
 @pytest.fixture
 def keep(monkeypatch):
-    """Starts keepers, which index sooner after a change than they usually do."""
-    monkeypatch.setattr(keeper, "DEBOUNCE_SECONDS", 0.02)
+    """Starts served workspaces, which index sooner after a change than they usually do."""
+    monkeypatch.setattr(served, "DEBOUNCE_SECONDS", 0.02)
     started = []
 
     def start(root, mode="auto", *, wait=True, **settings):

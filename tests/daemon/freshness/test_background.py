@@ -11,8 +11,8 @@ import pytest
 
 from support.daemons import wait_until
 from support.keepers import is_caught_up, scan, write
+from tgrepd_engine.api import served
 from tgrepd_engine.runtime.job import Job
-from tgrepd_engine.workspace import keeper
 from tgrepd_engine.workspace.catalog import Catalog
 from tgrepd_engine.workspace.live import LiveCatalog
 from tgrepd_engine.workspace.workspace import Workspace
@@ -65,13 +65,13 @@ def test_without_watching_only_a_reload_finds_changes(root, keep):
     write(root, {"new.txt": "needle new\n"})
     time.sleep(0.1)
     assert (kept.search(), kept.result().may_lag, kept.status()["watcher_active"]) == ([OLD], True, False)
-    kept.keeper.reload(Job())
+    kept.served.reload(Job())
     assert kept.search() == NEW
 
 
 def test_the_reconcile_finds_what_no_event_reveals(root, keep, monkeypatch):
-    monkeypatch.setattr(keeper, "RECONCILE_SECONDS", 0.1)
-    monkeypatch.setattr(keeper, "RECONCILE_SHARE", 1)
+    monkeypatch.setattr(served, "RECONCILE_SECONDS", 0.1)
+    monkeypatch.setattr(served, "RECONCILE_SHARE", 1)
     kept = keep(root)
     before = kept.status()["last_reconcile"]
     os.link(root / "src/hay.txt", root.parent / "later")
@@ -144,7 +144,7 @@ def test_replaced_snapshots_are_freed_without_the_collector(root, keep):
 
 
 def test_the_first_build_ends_and_indexing_is_spaced_under_endless_edits(root, keep, rounds, monkeypatch):
-    monkeypatch.setattr(keeper, "DEBOUNCE_SECONDS", 0.2)
+    monkeypatch.setattr(served, "DEBOUNCE_SECONDS", 0.2)
     done = threading.Event()
 
     def append():
@@ -156,7 +156,7 @@ def test_the_first_build_ends_and_indexing_is_spaced_under_endless_edits(root, k
         pool.submit(append)
         try:
             kept = keep(root, wait=False)
-            wait_until(lambda: not kept.keeper.building, "the first build")
+            wait_until(lambda: not kept.served.building, "the first build")
             rounds.clear()
             time.sleep(1)
             assert len(rounds) <= 12
@@ -175,7 +175,7 @@ def test_max_cpu_makes_the_indexer_rest(root, keep, monkeypatch):
         return catch_up(*arguments)
 
     monkeypatch.setattr(Workspace, "catch_up", costly)
-    monkeypatch.setattr(keeper, "usable_cores", lambda: 1)
+    monkeypatch.setattr(served, "usable_cores", lambda: 1)
     keep(root, max_cpu=10, wait=False)
     wait_until(lambda: len(began) > 1, "a second round")
     assert began[1] - began[0] >= 0.49
@@ -186,7 +186,7 @@ def test_after_a_failure_searches_scan_until_a_new_index_is_built(root, keep, mo
     def fail(*_):
         raise MemoryError
 
-    monkeypatch.setattr(keeper, "RETRY_SECONDS", 0.05)
+    monkeypatch.setattr(served, "RETRY_SECONDS", 0.05)
     with monkeypatch.context() as broken:
         broken.setattr(Workspace, step, fail)
         kept = keep(root, wait=False)
@@ -219,7 +219,7 @@ def test_saves_follow_the_first_build_and_come_on_stop(root, keep):
 
 
 def test_a_deleted_state_directory_harms_nothing(root, keep, monkeypatch):
-    monkeypatch.setattr(keeper, "SAVE_SECONDS", 0.05)
+    monkeypatch.setattr(served, "SAVE_SECONDS", 0.05)
     kept = keep(root)
     kept.state.rename(root.parent / "gone")
     write(root, {"new.txt": "needle new\n"})

@@ -11,7 +11,7 @@ from contextlib import closing
 import pytest
 
 from support.keepers import scan, write
-from tgrepd_engine.workspace.keeper import RootGone
+from tgrepd_engine.api.served import RootGone
 
 OLD = "src/old.txt:needle old"
 
@@ -179,7 +179,7 @@ def test_a_search_during_the_first_build_is_whole(root, keep, mode):
     kept = keep(root, mode, wait=False)
     expected = 301
     while True:
-        was_building = kept.keeper.building
+        was_building = kept.served.building
         write(root, {f"d3/late{expected}.txt": "needle\n"})
         expected += 1
         assert kept.result(max_results=1).total == expected

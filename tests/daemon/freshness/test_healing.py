@@ -40,7 +40,7 @@ def test_a_file_that_changed_unreported_is_examined_from_then_on(root, keep):
     os.link(root / "src/hay.txt", root.parent / "link")
     write(root.parent, {"link": "thread 0\n"})
     (root.parent / "link").unlink()
-    kept.keeper.reload(Job())
+    kept.served.reload(Job())
     for turn in range(1, 4):
         os.link(root / "src/hay.txt", root.parent / "link")
         write(root.parent, {"link": f"thread {turn}\n"})
@@ -59,7 +59,7 @@ def test_a_silent_watcher_gives_way_to_sweeps(root, keep, silence, missed, monke
     kept = keep(root)
     silence()
     write(root, missed)
-    kept.keeper.reload(Job())
+    kept.served.reload(Job())
     write(root, {"later.txt": "thread\n"})
     assert kept.search("thread") == ["later.txt:thread"]
     status = kept.status()
@@ -78,7 +78,7 @@ def test_changes_made_during_a_reconcile_are_not_held_against_the_watcher(root, 
         return compare(*arguments)
 
     monkeypatch.setattr(live, "compare", editing_first)
-    kept.keeper.reload(Job())
+    kept.served.reload(Job())
     assert kept.search() == ["src/hay.txt:needle edited", OLD]
     assert (kept.status()["watch_mode"], kept.status()["unwatched_files"]) == ("inotify", 0)
 

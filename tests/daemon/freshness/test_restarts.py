@@ -120,7 +120,7 @@ def test_a_stop_in_mid_build_ends_the_threads_and_keeps_what_was_built(root, kee
         before = set(threading.enumerate())
         kept = keep(root, wait=False)
         assert went_round.wait(PATIENCE)
-        assert kept.keeper.building
+        assert kept.served.building
         kept.stop()
     assert not {"indexing", "watching"} & {thread.name for thread in set(threading.enumerate()) - before}
     assert list(kept.state.glob("index/*.segment"))

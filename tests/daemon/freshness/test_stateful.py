@@ -12,7 +12,7 @@ from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_a
 
 from support.daemons import Daemon, wait_until
 from support.keepers import Kept, ask, is_caught_up, scan, write
-from tgrepd_engine.workspace import keeper
+from tgrepd_engine.api import served
 
 # The same names serve for files and directories, so that one often replaces the other.
 PATHS = st.lists(st.sampled_from(["a", "b", "c.log", ".h"]), min_size=1, max_size=3).map("/".join)
@@ -107,7 +107,7 @@ class ChangesUnderDaemons(Changes):
 
 
 def test_in_process(mode, monkeypatch):
-    monkeypatch.setattr(keeper, "DEBOUNCE_SECONDS", 0.005)
+    monkeypatch.setattr(served, "DEBOUNCE_SECONDS", 0.005)
     examples = int(os.environ.get("STATEFUL_EXAMPLES", 10))
     run_state_machine_as_test(
         lambda: Changes(mode), settings=settings(max_examples=examples, stateful_step_count=40)

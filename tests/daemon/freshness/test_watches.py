@@ -70,9 +70,9 @@ def test_an_event_that_another_thread_holds_is_not_missed(root, keep, monkeypatc
         try:
             assert taken.wait(20)
             with pytest.raises(NotQuick):
-                kept.keeper.fresh_source(Job(quick=True))
+                kept.served.snapshot(Job(quick=True))
             with pytest.raises(TimedOut):
-                kept.keeper.fresh_source(Job(timeout_ms=30))
+                kept.served.snapshot(Job(timeout_ms=30))
             waiting = pool.submit(kept.search)
         finally:
             release.set()
@@ -146,7 +146,7 @@ def test_the_mount_table():
     assert mounts_within(table, b"/home") == {b"": "ext4"}
 
 
-def test_an_idle_keeper_never_wakes(root, keep):
+def test_an_idle_workspace_never_wakes(root, keep):
     before = set(threading.enumerate())
     kept = keep(root)
     ours = [

@@ -38,7 +38,7 @@ class RootGone(TgrepdError):
     """The root was deleted, moved or replaced."""
 
 
-class Keeper:
+class ServedWorkspace:
     def __init__(
         self,
         root: bytes,
@@ -76,7 +76,7 @@ class Keeper:
             self._save(workspace)
         self._workspace.close()
 
-    def fresh_source(self, job: Job) -> Snapshot:
+    def snapshot(self, job: Job) -> Snapshot:
         if not self.root_is_in_place():
             raise RootGone("the workspace was deleted, moved or replaced")
         workspace = self._ready
