@@ -12,8 +12,14 @@ from pathlib import Path
 from scripts.platforms import darwin, headers, wheels
 from scripts.platforms.tools import CHECKOUT, SOURCES, TOOLS, UV, output
 
-# The index, the same answer as ripgrep, and a daemon's life.
-TESTS = ["tests/engine/index", "tests/parity/test_same_answer.py", "tests/daemon/test_lifecycle.py"]
+# The index, the vector loops, opening files, the same answer as ripgrep, and a daemon's life.
+TESTS = [
+    "tests/engine/index",
+    "tests/engine/pattern/test_kernels.py",
+    "tests/engine/workspace/test_confinement.py",
+    "tests/parity/test_same_answer.py",
+    "tests/daemon/test_lifecycle.py",
+]
 # What rests on the interpreter's own details: `trg`, the library, annotations, the kernels' compiler.
 PYTHON_TESTS = [
     "tests/client/test_relay.py",
