@@ -9,7 +9,7 @@ from contextlib import suppress
 import numpy as np
 
 from tgrepd_engine.index.index import NO_DOCUMENTS, PENDING, Index
-from tgrepd_engine.index.segment import SEGMENT_BLOCKS, Segment, merged
+from tgrepd_engine.index.segment import SEGMENT_BLOCKS, Segment, ids_of, merged
 from tgrepd_engine.index.store import Store
 from tgrepd_engine.runtime.job import Job
 from tgrepd_platform.memory import Array
@@ -17,9 +17,9 @@ from tgrepd_platform.memory import Array
 # Edits make small segments. When there are more than so many, the smaller half is merged.
 SMALL_BLOCKS = SEGMENT_BLOCKS // 4
 MOST_SMALL_SEGMENTS = 12
-# A row's first word holds so many blocks, so fewer cost no less.
+# A row's first word holds so many blocks. Fewer cost no less, so two such segments are merged at once.
 TINY_BLOCKS = 64
-# Segments that have fallen out of use are held a while, so that going back to a branch indexes nothing again:
+# Segments with what the workspace used to hold are kept, so that going back to a branch indexes nothing again:
 # so many small ones, and larger ones up to the most blocks that the workspace has had.
 MOST_SMALL_RETIRED = 24
 
@@ -33,6 +33,8 @@ class Arranger:
         self._store = store
         self.retired: list[Segment] = []
         self._most_blocks = SEGMENT_BLOCKS
+        # For each segment of the index, a mask of the documents that have been in use.
+        self._ever_used: dict[bytes, Array] = {}
         # The store's segments that have been weighed against the workspace's own.
         self._considered: set[bytes] = set()
 
@@ -77,14 +79,16 @@ class Arranger:
 
     def pruned(self, index: Index, used: Array) -> Rearranged | None:
         """Drop the segments that are unused or damaged. Files with documents in the latter are pending."""
+        self._ever_used = {
+            name: used[extent] | self._ever_used.get(name, False) for name, extent in index.extents.items()
+        }
         sound = [segment for segment in index.segments if not segment.is_damaged()]
-        self.retired = [segment for segment in self.retired if not segment.is_damaged()]
         kept = [segment for segment in sound if used[index.extents[segment.name]].any()]
-        if len(kept) == len(index.segments):
-            return None
+        smaller = index if len(kept) == len(index.segments) else Index(kept, index.caches)
         self._most_blocks = max(self._most_blocks, index.block_count)
-        smaller = Index(kept, index.caches)
-        self._retire([segment for segment in sound if segment.name not in smaller.extents], smaller)
+        self._retire([segment for segment in sound if self._would_be_missed(segment, smaller)], smaller)
+        if smaller is index:
+            return None
         numbers = np.append(np.full(index.document_count, PENDING), NO_DOCUMENTS).astype(np.int32)
         for name, extent in smaller.extents.items():
             numbers[index.extents[name]] = np.arange(extent.start, extent.stop)
@@ -111,11 +115,16 @@ class Arranger:
             numbers[documents] = larger.find(ids[documents], [segment])
         return larger, numbers
 
+    def _would_be_missed(self, segment: Segment, index: Index) -> bool:
+        if segment.name in index.extents:
+            return False
+        return bool((index.find(ids_of(segment.documents)[self._ever_used[segment.name]]) < 0).any())
+
     def _retire(self, segments: Iterable[Segment], index: Index) -> None:
         candidates = [*self.retired, *segments]
         self.retired, small, blocks = [], 0, 0
         for segment in dict.fromkeys(reversed(candidates)):
-            if segment.backing and segment.name not in index.extents:
+            if segment.backing and segment.name not in index.extents and not segment.is_damaged():
                 is_small = len(segment.blocks) < SMALL_BLOCKS
                 small, blocks = small + is_small, blocks + len(segment.blocks)
                 if blocks <= self._most_blocks and not (is_small and small > MOST_SMALL_RETIRED):
@@ -127,18 +136,17 @@ def _worth_merging(index: Index, used: Array) -> Iterator[list[Segment]]:
     live = {
         segment: int(segment.weights[used[index.extents[segment.name]]].sum()) for segment in index.segments
     }
-    sparse = {
-        segment
-        for segment in live
-        if 0 < live[segment] < segment.weights.sum() - max(live[segment], TINY_BLOCKS)
-    }
-    small = sorted(
-        (each for each in live if 0 < live[each] < SMALL_BLOCKS and each not in sparse), key=live.__getitem__
-    )
-    crowd = small[: -MOST_SMALL_SEGMENTS // 2] if len(small) > MOST_SMALL_SEGMENTS else []
+    in_use = sorted(filter(live.get, index.segments), key=live.__getitem__)
+    chosen = {each for each in in_use if each.weights.sum() - live[each] > max(live[each], TINY_BLOCKS)}
+    tiny = {each for each in in_use if live[each] <= TINY_BLOCKS}
+    if len(chosen | tiny) > 1:
+        chosen |= tiny
+    small = [each for each in in_use if live[each] < SMALL_BLOCKS and each not in chosen]
+    if len(small) > MOST_SMALL_SEGMENTS:
+        chosen.update(small[: -MOST_SMALL_SEGMENTS // 2])
     group: list[Segment] = []
     for segment in index.segments:
-        if segment in sparse or segment in crowd:
+        if segment in chosen:
             if group and sum(live[each] for each in (*group, segment)) > SEGMENT_BLOCKS:
                 yield group
                 group = []

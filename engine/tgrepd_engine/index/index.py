@@ -57,7 +57,8 @@ class Index:
         """Each content's document in the first segment that has it, or PENDING."""
         documents = np.full(len(ids), PENDING, np.int32)
         for segment in self.segments if among is None else among:
-            missing = np.flatnonzero(documents < 0)
+            if not len(missing := np.flatnonzero(documents < 0)):
+                break
             found = segment.find(ids[missing])
             documents[missing[found >= 0]] = found[found >= 0] + self.extents[segment.name].start
         return documents

@@ -100,15 +100,14 @@ class Indexer:
 
     def _note_outcomes(self, picked: Catalog, batch: Array, pieces: Array) -> None:
         outcomes, paths = pieces["outcome"], picked.names.at
-        for outcome in set(outcomes[outcomes < 0].tolist()):
+        for error in set((-outcomes[outcomes < 0]).tolist()):
             self._delays.failed(
-                paths(batch[outcomes == outcome]), None if -outcome in GONE else os.strerror(-outcome)
+                paths(batch[outcomes == -error]), None if error in GONE else os.strerror(error)
             )
         too_long = paths(batch[outcomes == layout.LINE_TOO_LONG])
         self._delays.report(too_long, f"a line is longer than {TEXT_BYTES >> 20} MiB")
-        is_large = (pieces["offset"] + pieces["length"] > layout.PIECE_BYTES // 2) | (
-            outcomes == layout.LINE_TOO_LONG
-        )
+        was_read = (pieces["offset"] + pieces["length"] > 0) | (outcomes == layout.LINE_TOO_LONG)
+        is_large = was_read & (pieces["file_size"] > layout.PIECE_BYTES)
         self._delays.note_readings(paths(batch[is_large]))
 
 
