@@ -19,7 +19,7 @@ SMALL_BLOCKS = SEGMENT_BLOCKS // 4
 MOST_SMALL_SEGMENTS = 12
 # A row's first word holds so many blocks. Fewer cost no less, so two such segments are merged at once.
 TINY_BLOCKS = 64
-# Segments with what the workspace used to hold are kept, so that going back to a branch indexes nothing again:
+# Segments with what the workspace used to have are held, so that going back to a branch indexes nothing:
 # so many small ones, and larger ones up to the most blocks that the workspace has had.
 MOST_SMALL_RETIRED = 24
 
