@@ -15,9 +15,9 @@ from tgrepd_protocol.search import Scope, SearchParams
 
 
 class Indexed:
-    def __init__(self, root, files=(), **settings):
+    def __init__(self, root, files=(), state=None, **settings):
         self.root = root
-        self.state = state_of(root)
+        self.state = state or state_of(root)
         for directory in (root / ".git", self.state):
             directory.mkdir(parents=True, exist_ok=True)
         for name in files:

@@ -4,7 +4,6 @@ Each step takes an index and a mask of the documents in use, and says where thos
 """
 
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 
 import numpy as np
 
@@ -93,15 +92,6 @@ class Arranger:
         for name, extent in smaller.extents.items():
             numbers[index.extents[name]] = np.arange(extent.start, extent.stop)
         return smaller, numbers
-
-    def restored(self, index: Index) -> Index:
-        """Write the segments that the store lacks, until that fails. Documents keep their numbers."""
-        segments = list(index.segments)
-        with suppress(OSError):
-            for at, segment in enumerate(segments):
-                if not (segment.is_stored() or segment.is_damaged()):
-                    segments[at] = self._store.write(segment.draft())
-        return index if segments == list(index.segments) else Index(segments, index.caches)
 
     def _sizable_names(self) -> set[bytes]:
         return {name for name, blocks in self._store.sizes.items() if blocks > TINY_BLOCKS}

@@ -29,8 +29,10 @@ def cache_text(
     """`readings` are the pieces and ids of one file for each offered document, in order.
 
     A file's text is taken only if it has its document's id, since other files are answered from it too.
+    The result takes at most `room` bytes.
     """
-    packed, starts = allocate(room, huge=True), np.zeros(len(segment.blocks) + 1, np.int64)
+    starts = np.zeros(len(segment.blocks) + 1, np.int64)
+    packed = allocate(room - starts.nbytes, huge=True)
     record, numbers = segment.record(), np.flatnonzero(offered)
     record.packed, record.packed_starts = address(packed), address(starts)
     used = 0
@@ -38,5 +40,5 @@ def cache_text(
         pieces["document"] = numbers[pieces["position"]]
         is_whole = (pieces["outcome"] == layout.LAST) & (pieces["offset"] == 0)
         same = pieces[is_whole & (ids == ids_of(segment.documents)[pieces["document"]])]
-        used = pack_pieces(record, address(same), len(same), used, room)
+        used = pack_pieces(record, address(same), len(same), used, len(packed))
     return CachedText(release_after(packed, used), starts.cumsum(), offered)

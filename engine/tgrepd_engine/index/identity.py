@@ -18,7 +18,7 @@ SECRET_BYTES = 32
 
 
 class Key:
-    """What a store's secret expands to. Ids made with different keys have nothing in common."""
+    """What a store's secret expands to. Ids made with one key mean nothing under another."""
 
     def __init__(self, secret: bytes) -> None:
         self.secret = secret

@@ -53,6 +53,10 @@ class Index:
         new = {segment.name: segment for segment in segments if segment.name not in self.extents}
         return Index([*self.segments, *new.values()], self.caches) if new else self
 
+    def replacing(self, segment: Segment, twin: Segment) -> "Index":
+        """`twin` has the same documents."""
+        return Index((twin if each is segment else each for each in self.segments), self.caches)
+
     def find(self, ids: Array, among: Iterable[Segment] | None = None) -> Array:
         """Each content's document in the first segment that has it, or PENDING."""
         documents = np.full(len(ids), PENDING, np.int32)

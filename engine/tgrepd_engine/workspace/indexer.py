@@ -49,6 +49,9 @@ class Indexer:
             searchable if self._max_filesize is None else searchable & (catalog.sizes <= self._max_filesize)
         )
 
+    def pending(self, catalog: Catalog) -> Array:
+        return np.asarray(self.wanted(catalog) & (catalog.documents == PENDING))
+
     def retrying(self, catalog: Catalog) -> Catalog:
         """Make the postponed files pending, if their time has come."""
         if time.monotonic() < self._delays.retry_at:
@@ -60,7 +63,7 @@ class Indexer:
 
     def tasks(self, catalog: Catalog, job: Job) -> list[Task]:
         """They may run side by side, and each makes at most one segment."""
-        due = self.wanted(catalog) & (catalog.documents == PENDING)
+        due = self.pending(catalog)
         large = np.flatnonzero(due & (catalog.sizes > layout.PIECE_BYTES))
         names = catalog.names
         restless = large[[self._delays.keeps_changing(names.base, path) for path in names.at(large)]]

@@ -87,8 +87,9 @@ class TextCache:
             positions = catalog.table.placement.positions[extent]
             offered = self._chosen[extent] & (positions >= 0)
             if segment not in index.caches and (text := int(self._sizes[extent][offered].sum())):
-                room = text * 2 // 3 + min(2 * text + 1024, MIB)
-                if free <= 0 or (running and room > free):
+                table = 8 * (len(segment.blocks) + 1)
+                room = table + text * 2 // 3 + min(2 * text + 1024, MIB)
+                if free <= table or (running and room > free):
                     return
                 room = min(room, free)
                 free, running = free - room, running + 1

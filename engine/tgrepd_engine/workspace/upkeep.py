@@ -6,7 +6,9 @@ Only this changes a catalogue's index, one step at a time, so document numbers h
 import os
 import threading
 import time
+import weakref
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 from typing import Any, Protocol
@@ -24,7 +26,7 @@ from tgrepd_engine.runtime.job import Job
 from tgrepd_engine.runtime.threads import CORES, INDEXING, in_order
 from tgrepd_engine.workspace import adoption
 from tgrepd_engine.workspace.catalog import Catalog
-from tgrepd_engine.workspace.delays import NEVER, Delays
+from tgrepd_engine.workspace.delays import Delays
 from tgrepd_engine.workspace.indexer import Commit, Indexer, Task
 from tgrepd_engine.workspace.text_cache import TextCache, cached_bytes, within
 from tgrepd_platform.memory import Array, trim_heap
@@ -80,6 +82,8 @@ class Upkeep:
         self._indexer = Indexer(self._store, self._delays, settings.max_filesize, self._free_memory)
         self._arranger, self._cache = Arranger(self._store), TextCache(self._store)
         self._lock = threading.Lock()
+        # The names of the segments in the last manifest.
+        self._saved: list[bytes] = []
         self._is_built = self._is_idle = False
         self._last_progress = self._last_search = self._collect_at = time.monotonic()
 
@@ -98,65 +102,45 @@ class Upkeep:
     def catch_up(self, job: Job) -> float | None:
         """Do one round. Returns the seconds until the next, or None if all is done."""
         with self._lock:
-            before, was_built = self._update(self._indexer.retrying).index, self._is_built
-            if any(segment.is_damaged() for segment in before.segments):
+            # Weakly, since an index keeps its caches alive.
+            before, was_built = weakref.ref(self._update(self._indexer.retrying).index), self._is_built
+            progress = self._indexer.progress
+            if self._is_damaged():
                 self._arrange(self._arranger.pruned)
-            progress, tasks = self._indexer.progress, self._indexer.tasks(self._current(), job)
-            if len(tasks) > 1:
-                self._make_room(min(len(tasks), self._threads) * BUILDER_BYTES)
-            self._run(tasks, job)
-            if self._indexer.progress > progress:
+            is_all_tried = self._index_pending(job)
+            if has_progressed := self._indexer.progress > progress:
                 self._last_progress = time.monotonic()
             is_pending = bool(self._counts(self._current())[0])
             self._is_built |= not is_pending or time.monotonic() - self._last_progress > SETTLING_SECONDS
-            if len(tasks) <= self._tasks_per_round:
+            if is_all_tried:
                 self._tidy(job)
                 if was_built and not self._is_idle:
-                    self._fill_cache(job)
-            catalog = self._current()
+                    self._plan_cache()
+                    self._run(self._cache.tasks(self._current(), job), job)
             # The next search need not work this out.
-            _ = catalog.table.placement
-            if catalog.index is not before:
+            _ = self._current().table.placement
+            if has_progressed or before() is not self._current().index or self._is_built != was_built:
                 trim_heap()
-            if (
-                catalog.index is not before
-                or self._indexer.progress > progress
-                or self._is_built != was_built
-            ):
                 return 0.0
             return RETRY_SECONDS if is_pending else None
 
     def tend(self) -> float:
         """See to what time and other daemons have brought about. Returns the seconds until the next call."""
         with self._lock:
-            now, catalog = time.monotonic(), self._current()
+            now = time.monotonic()
             is_idle = now - self._last_search >= IDLE_SECONDS
-            if (now >= self._collect_at and self._is_built) or (is_idle and not self._is_idle):
+            if self._is_built and (now >= self._collect_at or is_idle > self._is_idle):
                 self._collect()
-            if (
-                now >= self._delays.retry_at
-                or any(segment.is_damaged() for segment in catalog.index.segments)
-                or (not is_idle and self._is_built and self._is_unsettled(catalog))
-            ):
+            if now >= self._delays.retry_at or self._is_damaged() or (not is_idle and self._is_unsettled()):
                 self._wake()
             if is_idle:
-                del catalog
                 self._go_idle()
-            return min(
-                NEVER if self._is_idle else TEND_SECONDS, max(self._delays.retry_at - now, TEND_SECONDS)
-            )
+            return max(self._delays.retry_at - now, TEND_SECONDS) if self._is_idle else TEND_SECONDS
 
     def save(self) -> None:
         """Let the next daemon start without reading the tree. Raises OSError if that cannot be written."""
         with self._lock:
-            if self._store.directory:
-                self._store.save_key()
-                self._set_index(self._arranger.restored(self._current().index))
-                catalog = self._current()
-                adoption.remember(catalog, self._store, self._owner)
-                for segment in catalog.index.segments:
-                    if not segment.backing:
-                        self._store.write(segment.draft())
+            self._save()
 
     def close(self) -> None:
         """Let go of the store, and remove what only this daemon needed."""
@@ -199,34 +183,47 @@ class Upkeep:
         """Its documents are numbered as before."""
         self._update(lambda catalog: catalog if catalog.index is index else replace(catalog, index=index))
 
-    def _arrange(self, step: Callable[[Index, Array], Rearranged | None]) -> None:
+    def _arrange(self, step: Callable[[Index, Array], Rearranged | None]) -> bool:
         catalog = self._current()
         if change := step(catalog.index, catalog.table.placement.positions >= 0):
             index, numbers = change
             self._update(lambda latest: replace(latest, index=index, documents=numbers[latest.documents]))
+        return change is not None
+
+    def _is_damaged(self) -> bool:
+        return any(segment.is_damaged() for segment in self._current().index.segments)
+
+    def _index_pending(self, job: Job) -> bool:
+        """Returns whether the round was long enough for all."""
+        self._make_room()
+        tasks = self._indexer.tasks(self._current(), job)
+        self._run(tasks, job)
+        return len(tasks) <= self._tasks_per_round
+
+    def _make_room(self) -> None:
+        """Indexing many files comes before the text cache."""
+        catalog = self._current()
+        text = int(catalog.sizes[self._indexer.pending(catalog)].sum())
+        room = min(text, self._threads * BUILDER_BYTES)
+        self._set_index(within(catalog.index, self._cache_budget(catalog) - room))
 
     def _tidy(self, job: Job) -> None:
-        if self._arranger.has_rivals(self._current().index):
-            self._arrange(self._arranger.regrouped)
+        if self._arranger.has_rivals(self._current().index) and self._arrange(self._arranger.regrouped):
+            self._collect_at = 0.0
         self._arrange(lambda index, used: self._arranger.merged(index, used, job))
         self._arrange(self._arranger.pruned)
 
-    def _is_unsettled(self, catalog: Catalog) -> bool:
-        index = catalog.index
-        return self._cache.needs_planning(index, self._cache_budget(catalog)) or self._arranger.has_rivals(
-            index
+    def _is_unsettled(self) -> bool:
+        catalog = self._current()
+        index, budget = catalog.index, self._cache_budget(catalog)
+        return self._is_built and (
+            self._cache.needs_planning(index, budget) or self._arranger.has_rivals(index)
         )
 
-    def _fill_cache(self, job: Job) -> None:
+    def _plan_cache(self) -> None:
         catalog = self._current()
         used = catalog.table.placement.positions >= 0
         self._set_index(self._cache.plan(catalog.index, used, self._cache_budget(catalog)))
-        del catalog
-        self._run(self._cache.tasks(self._current(), job), job)
-
-    def _make_room(self, size: int) -> None:
-        catalog = self._current()
-        self._set_index(within(catalog.index, self._cache_budget(catalog) - size))
 
     def _free_memory(self, catalog: Catalog) -> int:
         """What the cap leaves for more of the index, if the text cache gives way."""
@@ -238,9 +235,25 @@ class Upkeep:
         free = self._free_memory(catalog)
         return free - min(free // 2, sum(segment.mapped_bytes for segment in catalog.index.segments))
 
+    def _save(self) -> None:
+        if self._store.directory:
+            self._store.save_key()
+            try:
+                for segment in self._current().index.segments:
+                    if not (segment.is_stored() or segment.is_damaged()):
+                        twin = self._store.write(segment.draft())
+                        self._set_index(self._current().index.replacing(segment, twin))
+            finally:
+                adoption.remember(self._current(), self._store, self._owner)
+            self._saved = list(self._current().index.extents)
+
     def _collect(self) -> None:
+        """Saving comes first, since a manifest keeps the segments that it names."""
         self._collect_at = time.monotonic() + COLLECT_SECONDS
-        self._set_index(self._arranger.restored(self._current().index))
+        index = self._current().index
+        if list(index.extents) != self._saved or not all(segment.is_stored() for segment in index.segments):
+            with suppress(OSError):
+                self._save()
         self._store.collect()
 
     def _go_idle(self) -> None:
