@@ -36,7 +36,7 @@ FILES = {
     "build/lines": b"\n" * 100001,
     "build/wide": (b"wide " + b"x" * 900 + b"\n") * 100,
     "debug.log": b"needle logged\n",
-    "lib/c.py": b"def three():\n    pass\n",
+    "lib/c.py": b"class Three:\n    pass\n",
     "many.txt": b"".join(b"many %d\n" % number for number in range(1, 401)),
     "src/b.py": b"Needle upper\nneedle two\n",
 }
@@ -145,7 +145,7 @@ def test_outline_comes_with_grep(harness):
     found, missing = harness.run(
         *(Call("outline", {"path": path}) for path in ("lib/c.py", "nowhere"))
     ).results
-    assert found.text.endswith("lib/c.py\n1-2: function three")
+    assert found.text.endswith("lib/c.py\n1-2: class Three")
     assert (missing.is_error, missing.error["code"]) == (True, "SEARCH_FAILED")
     harness.run(control("denyNextAgent"))
     assert "outline" not in harness.run().tools()
