@@ -208,7 +208,7 @@ SECTIONS: dict[str, list[Flag]] = {
     ],
     "Running": [
         switch("--no-index", "Walk and read the files in this process", no_index=True),
-        option("--index-path", PATH, "The state directory, in place of ROOT/.tgrepd", "index_path"),
+        option("--index-path", PATH, "Keep the index and log here, not in the cache directory", "index_path"),
         option("-j --threads", COUNT, "Use at most this many threads", "threads"),
         switch("--no-config", "Do not read the file that RIPGREP_CONFIG_PATH names", no_config=True),
         switch("--files", "List the files that would be searched", mode="files"),
