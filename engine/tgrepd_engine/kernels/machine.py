@@ -110,7 +110,10 @@ def _within(builder: Any, address: Any, fold: Any, low: Any, span: Any) -> Any:
 
 @operation(types.int64, 4)
 def lanes_within(builder: Any, address: Any, fold: Any, low: Any, span: Any) -> Any:
-    """A bit for each of the 64 bytes at `address` that has `low <= byte | fold <= low + span`."""
+    """A bit for each of the 64 bytes at `address` that, ORed with `fold`, is within `span` above `low`.
+
+    Counting goes on from 255 to 0.
+    """
     return builder.bitcast(_within(builder, address, fold, low, span), WORD)
 
 

@@ -13,6 +13,7 @@ from itertools import pairwise
 from operator import or_
 from typing import NamedTuple
 
+from tgrepd_engine.pattern.syntax import charsets
 from tgrepd_engine.pattern.syntax.charsets import ANY_BYTE, ASCII, NEWLINE, POSIX, RETURN, bit_span
 from tgrepd_engine.pattern.syntax.measure import shortest
 from tgrepd_engine.pattern.syntax.tree import (
@@ -37,6 +38,7 @@ MOST_PRODUCTS = 48
 MOST_ARMS = 8192
 # A multiline arm is split at no more possible line ends than this.
 MOST_BREAKS = 8
+FEW_BYTES = 8
 
 
 def _mask(members: bytes | range) -> int:
@@ -89,6 +91,7 @@ BYTE_STEPS = [step(1 << byte, wordlike=bool(WORD >> byte & 1)) for byte in range
 NON_ASCII = step(ANY_BYTE ^ ASCII)
 # Stands for whatever the arm cannot express.
 GAP = step(ANY_BYTE, ANY_BYTE, optional=True)
+LINE_GAP = GAP.within_line
 
 
 class Arm(NamedTuple):
@@ -153,7 +156,8 @@ def _drafts(node: Node, look_up: bool) -> list[Draft]:
     if isinstance(node, Literal):
         return [Draft([*_literal_steps(node)])]
     if isinstance(node, Chars):
-        return [Draft([*_character(node.narrow, node.wide if look_up else node.known_wide)])]
+        wide = node.wide if look_up else node.known_wide
+        return [Draft([*_character(node.narrow, wide, node is charsets.WORD or node is charsets.DIGIT)])]
     if isinstance(node, Look):
         return [Draft([node])]
     if isinstance(node, Capture):
@@ -177,14 +181,14 @@ def _is_one_character(node: Node) -> bool:
 
 
 @lru_cache(maxsize=4096)
-def _character(narrow: int, wide: Ranges | None) -> tuple[Step, ...]:
+def _character(narrow: int, wide: Ranges | None, wordlike: bool) -> tuple[Step, ...]:
     if wide == ():
         return (step(narrow, wordlike=not narrow & NOT_WORD),)
     leads = LEAD_BYTES
     if wide is not None:
         leads &= reduce(or_, [bit_span(_lead(low), _lead(high)) for low, high in wide])
     if wide is None or sum(high - low + 1 for low, high in wide) > 8:
-        return (step(narrow | leads, CONTINUATIONS, approximate=True),)
+        return (step(narrow | leads, CONTINUATIONS, approximate=True, wordlike=wordlike),)
     members = [
         chr(code).encode(errors="surrogatepass") for low, high in wide for code in range(low, high + 1)
     ]
@@ -224,16 +228,23 @@ def _product(factors: list[list[Draft]]) -> list[Draft]:
 
 
 def _varies(draft: Draft) -> bool:
-    return any(isinstance(item, Step) and item.optional for item in draft.items)
+    return any(
+        isinstance(item, Step) and (item.optional or item.repeats & item.accepts) for item in draft.items
+    )
 
 
 def _repeat(drafts: list[Draft], least: int, most: int | None) -> list[Draft]:
     if least > MOST_STEPS:
         return _product([_repeat(drafts, MOST_STEPS, MOST_STEPS), ANYTHING])
     if len(drafts) == 1 and len(drafts[0].items) == 1 and isinstance(one := drafts[0].items[0], Step):
+        if least and most is None and not one.optional and one.accepts.bit_count() > FEW_BYTES:
+            # An arm with no optional step runs twice as fast. One of a few bytes would lose its grams.
+            return [drafts[0]._replace(items=[*[one] * (least - 1), _any_number(one, optional=False)])]
         bounded = most is not None and most <= MOST_STEPS // 2
         if least == most or (bounded and not one.optional):
-            more = [step(one.accepts, one.repeats, True, one.approximate)] * ((most or 0) - least)
+            more = [step(one.accepts, one.repeats, True, one.approximate, wordlike=one.wordlike)] * (
+                (most or 0) - least
+            )
         else:
             more = [_any_number(one)]
         exact = drafts[0].exact and (least == most or most is None or (bounded and not one.optional))
@@ -271,8 +282,8 @@ def _up_to_a_break(steps: list[Step | Look], edge: Look) -> Iterator[list[Step |
     yield steps
 
 
-def _any_number(one: Step) -> Step:
-    return step(one.accepts, one.accepts | one.repeats, True, one.approximate)
+def _any_number(one: Step, optional: bool = True) -> Step:
+    return step(one.accepts, one.accepts | one.repeats, optional, one.approximate, wordlike=one.wordlike)
 
 
 def _telling(items: list[Step | Look] | list[Step]) -> int:
@@ -281,7 +292,17 @@ def _telling(items: list[Step | Look] | list[Step]) -> int:
     )
 
 
-def _neighbour(look: Look, beside: Step | Look | None, before: bool, crlf: bool) -> tuple[Step | None, bool]:
+def _opens_with_word(items: list[Step | Look], look: Look) -> bool:
+    """Whether whatever these match starts with a word character, as the assertion counts them."""
+    for item in items:
+        if not (isinstance(item, Step) and item.wordlike and (look.unicode or not item.approximate)):
+            break
+        if not item.optional:
+            return True
+    return False
+
+
+def _neighbour(look: Look, inwards: list[Step | Look], before: bool, crlf: bool) -> tuple[Step | None, bool]:
     """The byte that an assertion at a match's edge needs beyond it, and whether that is all it needs."""
     line, text, crlf_line, word, half = (
         (Edge.LINE_START, Edge.TEXT_START, Edge.CRLF_START, Edge.WORD_START, Edge.WORD_START_HALF)
@@ -293,8 +314,7 @@ def _neighbour(look: Look, beside: Step | Look | None, before: bool, crlf: bool)
         return step(LINE_ENDS if crlf or edge is crlf_line else NEWLINE), edge is (
             crlf_line if crlf else line
         )
-    in_word = isinstance(beside, Step) and beside.wordlike and (look.unicode or not beside.approximate)
-    if edge is half or (edge in (Edge.WORD, word) and in_word):
+    if edge is half or (edge in (Edge.WORD, word) and _opens_with_word(inwards, look)):
         return step(NOT_WORD, approximate=look.unicode), True
     return None, False
 
@@ -304,11 +324,11 @@ def _finish(draft: Draft, crlf: bool) -> list[Arm]:
     left = right = None
     if items and isinstance(first := items[0], Look):
         del items[0]
-        left, whole = _neighbour(first, items[0] if items else None, True, crlf)
+        left, whole = _neighbour(first, items, True, crlf)
         exact &= whole
     if items and isinstance(last := items[-1], Look):
         del items[-1]
-        right, whole = _neighbour(last, items[-1] if items else None, False, crlf)
+        right, whole = _neighbour(last, items[::-1], False, crlf)
         exact &= whole
     body = [item.within_line for item in items if isinstance(item, Step)]
     exact &= len(body) == len(items)
@@ -316,6 +336,9 @@ def _finish(draft: Draft, crlf: bool) -> list[Arm]:
         starts = range(0, len(body) - MOST_STEPS // 2, 8)
         body = max((body[start : start + MOST_STEPS - 2] for start in starts), key=_telling)
         left, right, exact = None, None, False
+    # Past a gap there is always a line's end, so looking for it would rule nothing out.
+    if not exact and body:
+        left, right = (None if body[0] is LINE_GAP else left), (None if body[-1] is LINE_GAP else right)
     may_be_empty = all(each.optional for each in body)
     takes_return = crlf and any(each.accepts & RETURN for each in body)
     gives_spans = exact and draft.gives_spans and not (may_be_empty or takes_return)

@@ -56,12 +56,16 @@ def _folded(members: int) -> int:
 
 
 def _probe(accepts: int) -> int:
-    """The one range, with case folded or not, that holds a set and the fewest other bytes; and its weight."""
+    """The one range, with case folded or not, that holds a set and the fewest other bytes; and its weight.
+
+    A range may run on from 255 to 0, so it is all but one of the gaps between the set's members.
+    """
     options = []
     for fold, members in ((0, accepts or 1), (FOLD, _folded(accepts or 1))):
-        low, high = (members & -members).bit_length() - 1, members.bit_length() - 1
-        weight = min(WEIGHT_BELOW[fold][high + 1] - WEIGHT_BELOW[fold][low], ALL_WEIGHTS)
-        options.append(weight << layout.WEIGHT_SHIFT | (high - low) << 24 | low << 16 | fold << 8)
+        runs, below = bit_runs(members), WEIGHT_BELOW[fold]
+        for (low, _), (_, high) in zip(runs, runs[-1:] + runs, strict=False):
+            weight = min(below[high + 1] - below[low] + below[-1] * (high < low), ALL_WEIGHTS)
+            options.append(weight << layout.WEIGHT_SHIFT | (high - low) % 256 << 24 | low << 16 | fold << 8)
     return min(options)
 
 

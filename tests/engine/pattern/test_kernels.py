@@ -85,7 +85,7 @@ def look_around(rng):
 
 def rows_of_steps(rng):
     """What arms say exactly, on lines that are longer than a vector."""
-    steps = ["a", "ab", r"\w", r"\s", "[a-c]", ".", "[^a]"]
+    steps = ["a", "ab", r"\w", r"\s", "[a-c]", "[a-z]", r"\d", ".", "[^a]", "(?:a|b )"]
     repeats = ["", "", "", "+", "*", "?", "{7}", "{9,}"]
     rows = [
         rng.choice(["", "", "^", r"\b"])
@@ -94,7 +94,7 @@ def rows_of_steps(rng):
         for _ in range(rng.choice([1, 1, 2]))
     ]
     params = SearchParams(pattern="|".join(rows), replace="", multiline=False, **random_options(rng))
-    pieces = [b"a", b"b", b"c", b" ", b"-", b"\n", b"\r\n", b"\r", "é".encode()]
+    pieces = [b"a", b"b", b"1", b" ", b"-", b"\n", b"\r\n", b"\r", "é".encode()]
     return params, b"".join(
         rng.choices(pieces, [30, 30, 9, 9, 2, 2, 2, 0.5, rng.random() < 0.3], k=300)
     ) + b"a"
@@ -131,7 +131,7 @@ def test_everyday_patterns_are_ripgreps_with_no_python_for_a_line(ripgrep, tmp_p
     assert kernel_answer(kernels, text) == ripgrep_answer(ripgrep, params, tmp_path / "text") != {}
 
 
-@pytest.mark.parametrize("pattern", ["mutex_lock", r"\bCONFIG_[A-Z_]+", "page.*lock|ifdef"])
+@pytest.mark.parametrize("pattern", ["mutex_lock", r"\bCONFIG_[A-Z_]+", "page.*lock|ifdef", r"\b\w+_\w*\b"])
 def test_simple_patterns_build_no_dfa(pattern):
     kernels = Kernels(SearchParams(pattern=pattern, replace="<$0>"))
     kernels.query.pattern.nfa = None

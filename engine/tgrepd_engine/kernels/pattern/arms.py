@@ -8,6 +8,7 @@ from tgrepd_engine.kernels.machine import (
     LANES,
     Record,
     bytes_at,
+    count_bits,
     first_lanes,
     kernel,
     lanes_passing,
@@ -23,6 +24,8 @@ from tgrepd_engine.kernels.pattern.layout import STRETCH_SHIFT
 LINE_FEED = ord("\n")
 # What an arm says of a text: it marked a line; one may be wrong if it is not ASCII; any may be wrong.
 MARKED, DOUBTS_NON_ASCII, DOUBTS_ALL = 1, 2, 4
+# Where so many places in a vector pass the probes, one run over them all is quicker than stopping at each.
+CROWDED = 6
 
 
 @kernel
@@ -49,11 +52,10 @@ def _run(table: Record, text: int, at: int, hit: int, last: int) -> tuple[int, b
         state = _advance(table, state, True, data[at])
         if state & final:
             return at, True, taken
-        if not state:
-            if table.anchored:
-                at = line_end(text, at + 1) - 1 if at < last else at
-            if at >= hit:
-                break
+        if table.anchored and not state and at < last:
+            at = line_end(text, at + 1) - 1
+        if at >= hit and not state:
+            break
         at += 1
     return at, False, taken
 
@@ -117,6 +119,8 @@ def mark_arm(arm: Record, text: int, last: int, non_ascii: bool, marks: int) -> 
                 start = max(hit, settled)
             else:
                 start = settled if hit - settled < LANES else max(line_start(text, hit) - 1, settled)
+            if count_bits(passed) >= CROWDED and not arm.table.anchored:
+                hit = min(window + LANES - 1 - leading_zeros(passed), last)
             settled, accepted, taken = _run(arm.table, text, start, hit, last)
             if accepted:
                 settled = line_end(text, settled)

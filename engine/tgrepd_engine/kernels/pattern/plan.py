@@ -84,12 +84,14 @@ def _longest_stretch(steps: int, start: int, stop: int, kind: int) -> int:
 
 
 @kernel
-def _repeats_last(steps: int, index: int, kind: int) -> bool:
-    """Whether a step is the `x*` of `xx*`, for an x of one byte. The next step then follows an x."""
+def _ends_as_it_starts(steps: int, index: int, kind: int) -> bool:
+    """Whether a step is `x+`, or the `x*` of `xx*`, for an x of one byte. The next step then follows an x."""
     step, previous = step_at(steps, index), step_at(steps, max(index - 1, 0))
-    same: bool = previous.fixed[kind] != 0
-    for quarter in range(4):
-        same &= step.accepts[quarter] == previous.accepts[quarter]
+    same: bool = not step.optional or previous.fixed[kind] != 0
+    # ASCII text is in the first two quarters.
+    for quarter in range(4 if kind else 2):
+        same &= step.repeats[quarter] == step.accepts[quarter]
+        same &= not step.optional or step.accepts[quarter] == previous.accepts[quarter]
     return same
 
 
@@ -104,13 +106,13 @@ def _choose_probes(arm: Record, steps: int, count: int, kind: int) -> None:
         stop = index + 1 - step.optional
         if start < stop:
             first, second, third, chance = _best_probes(steps, start, stop, kind)
-            if not start and kind != arm.approximate:
+            if least_chance == NO_PROBE and kind != arm.approximate:
                 arm.opening_probes[0], arm.opening_probes[1], arm.opening_probes[2] = first, second, third
             if chance < least_chance:
                 least_chance, at = chance, 3 * kind
                 arm.probes[at], arm.probes[at + 1], arm.probes[at + 2] = first, second, third
                 arm.run_starts[kind], arm.stretches[kind] = start, _longest_stretch(steps, start, stop, kind)
-        start = index if step.optional and _repeats_last(steps, index, kind) else index + 1
+        start = index if _ends_as_it_starts(steps, index, kind) else index + 1
 
 
 @kernel
