@@ -8,13 +8,22 @@ at its longest. (For a row of greedy steps, the way that backtracking prefers is
 """
 
 from collections.abc import Iterator
-from functools import lru_cache, reduce
 from itertools import pairwise
-from operator import or_
 from typing import NamedTuple
 
+from tgrepd_engine.pattern.steps import (
+    BYTE_STEPS,
+    GAP,
+    LINE_ENDS,
+    LINE_GAP,
+    NOT_WORD,
+    Step,
+    any_number,
+    character_steps,
+    step,
+)
 from tgrepd_engine.pattern.syntax import charsets
-from tgrepd_engine.pattern.syntax.charsets import ANY_BYTE, ASCII, NEWLINE, POSIX, RETURN, bit_span
+from tgrepd_engine.pattern.syntax.charsets import ANY_BYTE, NEWLINE, RETURN
 from tgrepd_engine.pattern.syntax.measure import shortest
 from tgrepd_engine.pattern.syntax.tree import (
     Alternate,
@@ -25,7 +34,6 @@ from tgrepd_engine.pattern.syntax.tree import (
     Literal,
     Look,
     Node,
-    Ranges,
     Repeat,
 )
 
@@ -39,59 +47,6 @@ MOST_ARMS = 8192
 # A multiline arm is split at no more possible line ends than this.
 MOST_BREAKS = 8
 FEW_BYTES = 8
-
-
-def _mask(members: bytes | range) -> int:
-    return sum(1 << byte for byte in set(members))
-
-
-LINE_ENDS = NEWLINE | RETURN
-LEAD_BYTES = _mask(range(0xC2, 0xF5))
-CONTINUATIONS = _mask(range(0x80, 0xC0))
-WORD = POSIX["word"]
-NOT_WORD = ANY_BYTE ^ WORD
-# The long s and the Kelvin sign: the only letters outside ASCII whose case partners are inside it.
-ODD_PARTNERS = (((0x17F, 0x17F),), ((0x212A, 0x212A),))
-
-
-class Step:
-    """One byte out of `accepts`, then any number out of `repeats`. Each is a 256-bit set.
-
-    A multi-byte character is a lead byte and a repeat of continuation bytes. That admits too much, so an
-    `approximate` step is only exact on ASCII. Steps are shared, and compared by identity.
-    """
-
-    def __init__(
-        self, accepts: int, repeats: int, optional: bool, approximate: bool, odd: bool, wordlike: bool
-    ) -> None:
-        self.accepts, self.repeats, self.optional, self.approximate = accepts, repeats, optional, approximate
-        # Its only multi-byte member is one of ODD_PARTNERS.
-        self.odd = odd
-        # Every member is a word character.
-        self.wordlike = wordlike
-        self.within_line: Step = (
-            step(accepts ^ NEWLINE, repeats & ~NEWLINE, optional, approximate) if accepts & NEWLINE else self
-        )
-
-
-@lru_cache(maxsize=4096)
-def step(
-    accepts: int,
-    repeats: int = 0,
-    optional: bool = False,
-    approximate: bool = False,
-    odd: bool = False,
-    wordlike: bool = False,
-) -> Step:
-    return Step(accepts, repeats, optional, approximate, odd, wordlike)
-
-
-BYTE_STEPS = [step(1 << byte, wordlike=bool(WORD >> byte & 1)) for byte in range(256)]
-# Matches in any line that is not ASCII.
-NON_ASCII = step(ANY_BYTE ^ ASCII)
-# Stands for whatever the arm cannot express.
-GAP = step(ANY_BYTE, ANY_BYTE, optional=True)
-LINE_GAP = GAP.within_line
 
 
 class Arm(NamedTuple):
@@ -157,7 +112,7 @@ def _drafts(node: Node, look_up: bool) -> list[Draft]:
         return [Draft([*_literal_steps(node)])]
     if isinstance(node, Chars):
         wide = node.wide if look_up else node.known_wide
-        return [Draft([*_character(node.narrow, wide, node is charsets.WORD or node is charsets.DIGIT)])]
+        return [Draft([*character_steps(node.narrow, wide, node is charsets.WORD or node is charsets.DIGIT)])]
     if isinstance(node, Look):
         return [Draft([node])]
     if isinstance(node, Capture):
@@ -178,34 +133,6 @@ def _drafts(node: Node, look_up: bool) -> list[Draft]:
 def _is_one_character(node: Node) -> bool:
     """Whether it is one step, and matches something in ASCII text."""
     return bool(node.narrow) if isinstance(node, Chars) else isinstance(node, Literal) and len(node.data) == 1
-
-
-@lru_cache(maxsize=4096)
-def _character(narrow: int, wide: Ranges | None, wordlike: bool) -> tuple[Step, ...]:
-    if wide == ():
-        return (step(narrow, wordlike=not narrow & NOT_WORD),)
-    leads = LEAD_BYTES
-    if wide is not None:
-        leads &= reduce(or_, [bit_span(_lead(low), _lead(high)) for low, high in wide])
-    if wide is None or sum(high - low + 1 for low, high in wide) > 8:
-        return (step(narrow | leads, CONTINUATIONS, approximate=True, wordlike=wordlike),)
-    members = [
-        chr(code).encode(errors="surrogatepass") for low, high in wide for code in range(low, high + 1)
-    ]
-    if not narrow and len(set(map(len, members))) == 1:
-        return tuple(
-            step(_mask(bytes(column)), approximate=len(members) > 1) for column in zip(*members, strict=True)
-        )
-    odd = wide in ODD_PARTNERS and narrow <= ASCII
-    return (
-        step(
-            narrow | leads, CONTINUATIONS, approximate=True, odd=odd, wordlike=odd and not narrow & NOT_WORD
-        ),
-    )
-
-
-def _lead(code: int) -> int:
-    return chr(code).encode(errors="surrogatepass")[0]
 
 
 def _product(factors: list[list[Draft]]) -> list[Draft]:
@@ -239,14 +166,14 @@ def _repeat(drafts: list[Draft], least: int, most: int | None) -> list[Draft]:
     if len(drafts) == 1 and len(drafts[0].items) == 1 and isinstance(one := drafts[0].items[0], Step):
         if least and most is None and not one.optional and one.accepts.bit_count() > FEW_BYTES:
             # An arm with no optional step runs twice as fast. One of a few bytes would lose its grams.
-            return [drafts[0]._replace(items=[*[one] * (least - 1), _any_number(one, optional=False)])]
+            return [drafts[0]._replace(items=[*[one] * (least - 1), any_number(one, optional=False)])]
         bounded = most is not None and most <= MOST_STEPS // 2
         if least == most or (bounded and not one.optional):
             more = [step(one.accepts, one.repeats, True, one.approximate, wordlike=one.wordlike)] * (
                 (most or 0) - least
             )
         else:
-            more = [_any_number(one)]
+            more = [any_number(one)]
         exact = drafts[0].exact and (least == most or most is None or (bounded and not one.optional))
         return [Draft([*[one] * least, *more], exact, drafts[0].gives_spans)]
     if least == most:
@@ -276,14 +203,10 @@ def _up_to_a_break(steps: list[Step | Look], edge: Look) -> Iterator[list[Step |
     """The steps up to each that may be the first to take a line end, then all of them if none must."""
     for at, one in enumerate(steps):
         if isinstance(one, Step) and one.accepts & NEWLINE:
-            yield [*steps[:at], _any_number(one), edge]
+            yield [*steps[:at], any_number(one), edge]
             if one.accepts == NEWLINE and not one.optional:
                 return
     yield steps
-
-
-def _any_number(one: Step, optional: bool = True) -> Step:
-    return step(one.accepts, one.accepts | one.repeats, optional, one.approximate, wordlike=one.wordlike)
 
 
 def _telling(items: list[Step | Look] | list[Step]) -> int:

@@ -13,8 +13,9 @@ from tgrepd_engine.kernels.index.layout import FOLD
 from tgrepd_engine.kernels.pattern import layout
 from tgrepd_engine.kernels.pattern.calls import prepare_query
 from tgrepd_engine.kernels.pattern.layout import ALL_WEIGHTS
-from tgrepd_engine.pattern.arms import CONTINUATIONS, EVERY_LINE, NON_ASCII, Arm, Step, arms_of
+from tgrepd_engine.pattern.arms import EVERY_LINE, Arm, arms_of
 from tgrepd_engine.pattern.engines.matcher import Matcher
+from tgrepd_engine.pattern.steps import CONTINUATIONS, NON_ASCII, Step
 from tgrepd_engine.pattern.syntax.charsets import ASCII, NEWLINE
 from tgrepd_engine.pattern.syntax.ranges import bit_runs
 from tgrepd_engine.runtime import costs
