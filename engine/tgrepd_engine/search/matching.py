@@ -74,10 +74,12 @@ class Matching(Pooled):
 
     def _make_nfa(self) -> int:
         record = self._record
-        if nfa := self._pattern.nfa(record.asked):
-            self._cache = self._cache or _new_cache()
-            record.nfa, record.served = ctypes.addressof(nfa.record), record.asked
-            record.cache = ctypes.addressof(self._cache[0])
+        for lines in range(record.asked, record.served, -1):
+            if nfa := self._pattern.nfa(lines):
+                self._cache = self._cache or _new_cache()
+                record.nfa, record.served = ctypes.addressof(nfa.record), lines
+                record.cache = ctypes.addressof(self._cache[0])
+                break
         return 0
 
     def _text(self) -> bytes:

@@ -8,7 +8,7 @@ from itertools import chain, count
 from tgrepd_engine.kernels.boundary import address_of
 from tgrepd_engine.kernels.pattern import layout
 from tgrepd_engine.pattern.engines.matcher import Matcher
-from tgrepd_engine.pattern.engines.states import LookAhead, compile_states
+from tgrepd_engine.pattern.engines.states import LookAhead, State, compile_states
 from tgrepd_engine.pattern.engines.template import parse_template
 from tgrepd_engine.pattern.syntax import measure
 from tgrepd_engine.pattern.syntax.charsets import WORD
@@ -71,22 +71,26 @@ class Pattern(_Owner):
     def nfa(self, lines: int) -> "Nfa | None":
         """For ASCII_LINES, which need no Unicode table, or for ALL_LINES. None if only Python will do."""
         if lines not in self._nfas:
-            tree, all_lines = self.matcher.tree, lines == layout.ALL_LINES
-            # A state that takes a character may need another beside it, and a group has two.
-            fits = 3 * measure.size(tree) + 3 <= layout.MOST_STATES
-            fits &= not self.matcher.is_pcre2 or (not all_lines and _needs_no_backtracking(tree))
             # Threads that race here all get the first one, so that its addresses stay valid.
-            self._nfas.setdefault(lines, Nfa(self, all_lines) if fits else None)
+            self._nfas.setdefault(lines, self._make_nfa(lines == layout.ALL_LINES))
         return self._nfas[lines]
+
+    def _make_nfa(self, all_lines: bool) -> "Nfa | None":
+        tree = self.matcher.tree
+        if measure.size(tree) > layout.MOST_STATES:
+            return None
+        if self.matcher.is_pcre2 and (all_lines or not _needs_no_backtracking(tree)):
+            return None
+        automaton = compile_states(tree, self.job)
+        return Nfa(self, automaton, all_lines) if len(automaton) <= layout.MOST_STATES else None
 
 
 class Nfa(_Owner):
     """Owns the memory behind a `layout.Nfa`."""
 
-    def __init__(self, pattern: Pattern, all_lines: bool) -> None:
+    def __init__(self, pattern: Pattern, automaton: list[State], all_lines: bool) -> None:
         super().__init__()
         self._job = pattern.job
-        automaton = compile_states(pattern.matcher.tree, self._job)
         record = self.record = layout.Nfa(
             serial=pattern.serial,
             state_count=len(automaton),

@@ -71,5 +71,5 @@ def test_what_an_arm_cannot_say_is_confirmed(pattern):
 
 
 def test_a_multiline_pattern_is_sought_by_its_first_line():
-    first_line, whole = arms(r"abc\s+de", multiline=True)[1:]
-    assert (len(first_line.steps), len(whole.steps)) == (len("abc  $"), len("abc  de"))
+    first_line, whole = arms(r"abc\s+de", multiline=True)
+    assert (len(first_line.steps), len(whole.steps)) == (len("abc $"), len("abc de"))

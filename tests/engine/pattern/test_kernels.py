@@ -147,6 +147,12 @@ def test_a_dfa_with_more_states_than_its_cache_holds(pattern):
     )
 
 
+@pytest.mark.parametrize("count", [1000, 1600, 1700])
+def test_patterns_on_either_side_of_the_largest_nfa(count):
+    params = SearchParams(pattern=f"(?:(a)|b){{{count}}}c", replace="$1")
+    compare(params, b"ab" * 850 + b"c\n" + b"ba" * 400 + b"c\n")
+
+
 def test_more_kinds_of_byte_than_the_dfa_has_columns():
     words = [f"{chr(byte)}{chr(byte + 1)}" for byte in range(32, 126)]
     params = SearchParams(

@@ -85,7 +85,11 @@ def _settle(matching: Record, text: int, last: int, marks: int, doubts_all: bool
             verdict = (
                 line_matches(matching, text + start, end - start, non_ascii) if doubts_all or non_ascii else 1
             )
-            if verdict == ONLY_PYTHON:
+            if verdict == ONLY_PYTHON and matching.served:
+                # The DFA reads the other lines. Python can only set the mark that this one has.
+                matching.start = start
+                verdict = ask(matching, MARK_LINES, text + start, end + 1 - start, marks, 0)
+            elif verdict == ONLY_PYTHON:
                 verdict = _leave_to_python(matching, text, start, last, marks)
                 return verdict or any_left
             if verdict < 0:

@@ -192,6 +192,8 @@ def trace_groups(matching: Record, line: int, length: int, non_ascii: bool, star
     failure = _prepare_walks(matching, line, length, start, end + 1)
     if failure:
         return failure
+    if not ints_at(cache_at(matching.cache, 0).live)[0] & 1:
+        return ONLY_PYTHON  # No match starts there, so there is nothing to walk.
     memset(cache_at(matching.cache, 0).slots, 0, 4 * nfa.slot_count)
     count: int = STOPPED if _walk(matching, start) < 0 else nfa.slot_count
     return count
