@@ -17,7 +17,7 @@ from support.patterns import (
     ripgrep_answer,
 )
 from tgrepd_engine.kernels.loader import compile_kernels
-from tgrepd_engine.kernels.pattern.layout import ONLY_SEARCHER
+from tgrepd_engine.kernels.pattern.layout import MOST_STATES, ONLY_SEARCHER
 from tgrepd_engine.pattern.engines.matcher import compile_pattern
 from tgrepd_engine.runtime.job import Job, NotQuick
 from tgrepd_protocol.errors import Cancelled
@@ -147,10 +147,11 @@ def test_a_dfa_with_more_states_than_its_cache_holds(pattern):
     )
 
 
-@pytest.mark.parametrize("count", [1000, 1600, 1700])
-def test_patterns_on_either_side_of_the_largest_nfa(count):
-    params = SearchParams(pattern=f"(?:(a)|b){{{count}}}c", replace="$1")
-    compare(params, b"ab" * 850 + b"c\n" + b"ba" * 400 + b"c\n")
+@pytest.mark.parametrize("length", [MOST_STATES - 10, MOST_STATES - 5, MOST_STATES])
+def test_patterns_on_either_side_of_the_largest_nfa(length):
+    word = bytes(random.Random(1).choices(b"cdefgh", k=length))
+    kernels = Kernels(SearchParams(pattern=f"{word.decode()}(a|b)+", replace="$1"))
+    assert kernel_answer(kernels, b"-%bab\n%b\n" % (word, word)) == {0: [(1, length + 3, b"b")]}
 
 
 def test_more_kinds_of_byte_than_the_dfa_has_columns():
