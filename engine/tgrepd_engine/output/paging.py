@@ -6,6 +6,7 @@ from itertools import accumulate
 
 import msgspec
 
+from tgrepd_engine.files.paths import path_order
 from tgrepd_engine.kernels.search.layout import (
     CONTEXT,
     COUNTS,
@@ -20,7 +21,6 @@ from tgrepd_engine.runtime import costs
 from tgrepd_engine.runtime.costs import UNLIMITED
 from tgrepd_engine.runtime.job import Job
 from tgrepd_engine.search.hits import Hits, Wants
-from tgrepd_engine.workspace.snapshot import path_order
 from tgrepd_protocol.errors import InvalidInput
 from tgrepd_protocol.search import FileCount, SearchParams
 

@@ -2,12 +2,12 @@
 
 from msgspec.structs import replace
 
+from tgrepd_engine.files.request import Request
 from tgrepd_engine.kernels.search.layout import PRESENCE
 from tgrepd_engine.pattern.engines.matcher import Matcher, compile_pattern
 from tgrepd_engine.search.engines import Engines
 from tgrepd_engine.search.hits import Hits, Wants
 from tgrepd_engine.search.narrowing import Files, keeping
-from tgrepd_engine.workspace.snapshot import Request
 from tgrepd_protocol.search import SearchParams
 
 

@@ -5,13 +5,14 @@ import stat
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
+from tgrepd_engine.files.request import Request
 from tgrepd_engine.pattern.engines.matcher import Matcher
 from tgrepd_engine.runtime import costs
 from tgrepd_engine.search.hits import Consumer, Hits
 from tgrepd_engine.search.narrowing import Files, count_of, numbered
 from tgrepd_engine.search.searcher import Searcher, Unsifted
 from tgrepd_engine.text.reader import keeps_ascii
-from tgrepd_engine.workspace.snapshot import Listed, Request
+from tgrepd_engine.workspace.snapshot import Listed
 from tgrepd_protocol.search import SearchParams
 
 if TYPE_CHECKING:

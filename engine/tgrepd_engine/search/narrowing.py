@@ -3,7 +3,8 @@
 from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, TypeAlias
 
-from tgrepd_engine.workspace.snapshot import Listed, path_order
+from tgrepd_engine.files.paths import path_order
+from tgrepd_engine.workspace.snapshot import Listed
 
 if TYPE_CHECKING:
     from tgrepd_engine.workspace.table import FileSet

@@ -12,6 +12,7 @@ from functools import partial
 from typing import NamedTuple
 
 from tgrepd_engine.files.problems import Problems
+from tgrepd_engine.files.request import Request
 from tgrepd_engine.pattern.engines.matcher import Matcher
 from tgrepd_engine.runtime import costs
 from tgrepd_engine.runtime.job import Job
@@ -21,7 +22,6 @@ from tgrepd_engine.search.hits import Consumer
 from tgrepd_engine.search.recording import BinaryMode, Recording, Satisfied
 from tgrepd_engine.text.decoding import find_decoder
 from tgrepd_engine.text.reader import Read, ReadFailed, TextReader
-from tgrepd_engine.workspace.snapshot import Request
 from tgrepd_platform.ripgrep import RIPGREP_MAPS_FILES
 from tgrepd_protocol.search import SearchParams
 

@@ -50,15 +50,21 @@ class CataloguedSnapshot(Snapshot):
         parts = (self._from_catalog(self._layers, selector, start, request) or () for start in directories)
         return [part for some in parts for part in some if isinstance(part, Visit)]
 
+    def _parts(self, request: Request) -> Iterator[Listed | FileSet]:
+        """The layers are settled first, so that all parts come from the same ones."""
+        directories = [start for start in request.starts if start.is_directory]
+        if directories and not request.scope.no_index:
+            if self._sweeps:
+                self._sweep(directories, request)
+            if request.scope.follow and self._layers.recent:
+                # A link may lead from either layer into the other.
+                self._layers = fold(self._layers, request.job)
+        return super()._parts(request)
+
     def _beneath(self, directories: list[Start], request: Request) -> Iterator[Listed | FileSet]:
         if request.scope.no_index:
             yield from super()._beneath(directories, request)
             return
-        if self._sweeps:
-            self._sweep(directories, request)
-        if request.scope.follow and self._layers.recent:
-            # A link may lead from either layer into the other.
-            self._layers = fold(self._layers, request.job)
         layers = self._layers
         selector = Selector(request, layers.base)
         selector.choice.log.tell(request.problems)

@@ -110,8 +110,9 @@ class Selector:
     def reach(self, catalog: Catalog, start: Start) -> Array:
         """The positions of the entries on which the files beneath `start` depend."""
         key = self._key(start), "reach"
-        if (positions := catalog.selections.get(key)) is not None:
-            return positions  # type: ignore[no-any-return]
+        positions: Array | None = catalog.selections.get(key)
+        if positions is not None:
+            return positions
         directory = path = start.real[len(self._base) :]
         on_the_way = {path, *(with_slash(path) + name for name in CONTROL_NAMES)}
         while path:
@@ -133,16 +134,8 @@ class Selector:
         spelling = start.shown, cwd if passes_through_cwd(start.shown, cwd) else as_typed(start.shown, cwd)
         rules = self.choice.is_empty, self.choice.key(start.real[len(self._base) :], start.shown)
         limits = scope.hidden, scope.max_depth, scope.follow, scope.one_file_system, scope.output_file
-        return (
-            start.real,
-            request.root.base,
-            spelling,
-            rules,
-            filters.globs,
-            filters.types,
-            filters.deny,
-            limits,
-        )
+        by_filters = filters.globs, filters.types, filters.deny, request.root.base
+        return start.real, spelling, rules, by_filters, limits
 
     def _subtree(self, catalog: Catalog, start: Start) -> Subtree:
         descent = self.choice.descent
@@ -178,12 +171,9 @@ class Selector:
             path = (real + b"/").removeprefix(self._base)[:-1]
             if isinstance(child, bytes):
                 position = catalog.find(path)
-                is_file = position is not None and catalog.kinds[position] == FILE
-                parts: list[Part] = [
-                    CatalogFiles.at(catalog, position or 0, b"\1", 1, shown, len(path))
-                    if is_file
-                    else Listed([shown])
-                ]
+                parts: list[Part] = [Listed([shown])]
+                if position is not None and catalog.kinds[position] == FILE:
+                    parts = [CatalogFiles.at(catalog, position, b"\1", 1, shown, len(path))]
             elif catalog.listed(path) is None:
                 parts = [child]
             else:

@@ -83,17 +83,19 @@ class IgnoreChoice:
         """For the whole catalogue, but right only in the subtree."""
         catalog, top = subtree.catalog, subtree.top
         key = self.key(subtree.prefix[:-1], top.shown)
-        if self.is_empty and top.real == top.reached:
+        if self.is_empty and not top.depth:
             return catalog.verdicts
-        if top.real != top.reached or top.depth:
-            column = np.full(len(catalog.names), UNJUDGED, np.int8)
-        elif key is None:
+        # What lies behind a link inherits the rules around the link, so its verdicts are not kept.
+        is_behind_link = top.depth > 0
+        if key is None and not is_behind_link:
             return catalog.verdicts
-        elif (column := catalog.other_verdicts.get(key)) is None:  # type: ignore[assignment]
+        column = None if is_behind_link else catalog.other_verdicts.get(key)
+        if column is None:
             column = np.full(len(catalog.names), UNJUDGED, np.int8)
-            keep(catalog.other_verdicts, key, column, MOST_OTHER_CHOICES)
+            if not is_behind_link:
+                keep(catalog.other_verdicts, key, column, MOST_OTHER_CHOICES)
         due = np.flatnonzero(column[subtree.extent] == UNJUDGED) + subtree.low
-        if len(due) > FEW_ENTRIES and not top.depth and self._makes_no_difference(subtree):
+        if len(due) > FEW_ENTRIES and not is_behind_link and self._makes_no_difference(subtree):
             column[due] = catalog.verdicts[due]
         elif len(due):
             column[due] = subtree.judged(due, self.descent.verdicts)
