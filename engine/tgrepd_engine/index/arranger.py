@@ -36,6 +36,8 @@ class Arranger:
         self._ever_used: dict[bytes, Array] = {}
         # The store's segments that have been weighed against the workspace's own.
         self._considered: set[bytes] = set()
+        # Those that it has merged, and must not go back to for no reason.
+        self._merged: set[bytes] = set()
 
     def has_rivals(self, index: Index) -> bool:
         """Whether other daemons have added segments that might replace ours."""
@@ -47,12 +49,14 @@ class Arranger:
 
         Daemons that indexed like checkouts at the same time thus come to share one set.
         """
-        sizable = self._considered = self._sizable_names()
+        self._considered = self._sizable_names()
+        self._merged &= self._considered
+        eligible = self._considered - (self._merged - index.extents.keys())
         ids = index.ids()[used]
         unplaced, taken = np.ones(len(ids), bool), []
         for name, places in self._store.holders(ids):
             places = places[unplaced[places]]
-            if name in sizable and len(places) and (segment := self._store.load(name)):
+            if name in eligible and len(places) and (segment := self._store.load(name)):
                 found = segment.find(ids[places])
                 if 2 * segment.weights[np.unique(found[found >= 0])].sum() >= segment.weights.sum():
                     unplaced[places[found >= 0]] = False
@@ -68,6 +72,7 @@ class Arranger:
             job.check()
             sources = [(segment, used[index.extents[segment.name]]) for segment in group]
             draft = merged(sources)
+            self._merged.update(segment.name for segment in group if len(segment.blocks) > TINY_BLOCKS)
             if not any(segment.is_damaged() for segment in group):
                 firsts = (index.extents[segment.name].start for segment in group)
                 numbers = [

@@ -1,6 +1,7 @@
 """A segment: the blocks and signatures of a batch of documents. It never changes."""
 
 import os
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -39,7 +40,7 @@ def row_bands(bytes_a_row: int) -> Iterator[slice]:
 class Draft(NamedTuple):
     """A segment to be. Its signatures are the `parts` side by side.
 
-    Of two segments that hold a document, every daemon prefers the one of lower `rank`.
+    Of two segments that hold a document, every daemon prefers the one of lower `rank`, which is a time.
     """
 
     parts: list[Array]
@@ -170,4 +171,4 @@ def merged(sources: list[tuple[Segment, Array]]) -> Draft:
             bits[:, done : done + len(some)] = held & (1 << (some & 7)).astype(np.uint8)
             done += len(some)
         band[:] = np.packbits(bits, axis=1, bitorder="little")
-    return Draft([signatures], blocks, documents, min(segment.rank for segment, _ in sources) - 1)
+    return Draft([signatures], blocks, documents, time.time_ns())

@@ -146,6 +146,17 @@ def test_short_lived_worktrees_leave_nothing(checkout):
     assert stored(main) == before
 
 
+def test_a_checkout_does_not_trade_its_segment_for_anothers_copy_of_a_part(checkout):
+    main = checkout("main", FILES).settle()
+    main.workspace.save()
+    before = stored(main)
+    part = checkout("part", dict(list(FILES.items())[:18])).settle()
+    main.settle().workspace.save()
+    shutil.rmtree(part.root)
+    part.workspace.close()
+    assert stored(main) == before
+
+
 def test_another_projects_segment_is_not_kept_for_one_shared_file(checkout):
     first = checkout("first", FILES | OTHER_FILES | {f"more{n}": source(n + 200) for n in range(40)}).settle()
     [large] = first.stored()

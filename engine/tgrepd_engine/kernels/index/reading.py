@@ -4,7 +4,7 @@ import errno
 
 import numpy as np
 
-from tgrepd_engine.kernels.files.disk import open_file, read_fully, size_and_time
+from tgrepd_engine.kernels.files.disk import COARSE_GRAIN, open_file, read_fully, size_and_time
 from tgrepd_engine.kernels.index.layout import (
     CONTINUED,
     DIGEST_CHUNK,
@@ -81,6 +81,13 @@ def _digest(piece: Record, key: int, target: int) -> int:
 
 
 @kernel
+def _failure(reader: Record) -> int:
+    """A read also falls short if the file is being written again."""
+    modified = size_and_time(reader.descriptor, reader.path)[1]
+    return TOO_RECENT if abs(modified - reader.now) < COARSE_GRAIN else READ_FAILED
+
+
+@kernel
 def _read_piece(reader: Record, piece: Record) -> int:
     """Fill in a piece of the open file, from its `source` on. Returns its outcome."""
     text, source, length = piece.text, piece.source, 0
@@ -90,7 +97,7 @@ def _read_piece(reader: Record, piece: Record) -> int:
             reader.descriptor, piece.file_size, piece.flags, source, text + length, room, reader.path
         )
         if more < 0:
-            return READ_FAILED
+            return _failure(reader)
         nul = memchr(text + length, 0, more)
         if nul:
             piece.length = nul - text
@@ -135,7 +142,7 @@ def _next_piece(reader: Record, piece: Record) -> int:
     if is_first:
         head = read_fully(reader.descriptor, piece.text, min(piece.file_size, LONGEST_MARKS), 0)
         if head < 0:
-            return READ_FAILED
+            return _failure(reader)
         piece.flags = byte_order_mark(piece.text, head)
         piece.source = text_start(piece.text, head, piece.flags)
     return _read_piece(reader, piece)
