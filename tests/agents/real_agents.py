@@ -177,4 +177,5 @@ def test_gemini_clis_own_grep_is_served_by_a_stand_in_in_a_system_directory(user
     finally:
         subprocess.run(["umount", "--lazy", directory], check=True)
     assert "one needle" in result
-    assert user.served("run")[-1:] == ["index"]
+    # It then names the matching file for context, and a named file is always read from disk.
+    assert user.served("run")[0] == "index"
