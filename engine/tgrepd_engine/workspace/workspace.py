@@ -15,6 +15,7 @@ from tgrepd_engine.workspace.delays import NEVER
 from tgrepd_engine.workspace.live import LiveCatalog
 from tgrepd_engine.workspace.snapshot import Snapshot
 from tgrepd_engine.workspace.upkeep import Upkeep
+from tgrepd_platform.access_times import keep_access_times
 from tgrepd_platform.memory import trim_heap
 from tgrepd_platform.watching.watcher import Watcher
 from tgrepd_protocol.search import IGNORE_ENVIRONMENT, Scope
@@ -70,6 +71,7 @@ class Workspace:
     def open(self, job: Job) -> None:
         """List the tree and load the saved index. Until this returns, searches scan."""
         compile_kernels(job)
+        keep_access_times()
         live = LiveCatalog(self.scan, self._scope, self.watcher, self.changed, job)
         live.update(lambda catalog: self._upkeep.recall(catalog, job))
         self._live = live
