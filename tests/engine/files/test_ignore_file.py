@@ -25,6 +25,13 @@ def test_plain_rules_agree_with_globs(is_directory):
             assert got == expected, (lines, prefix)
 
 
+def test_line_ends_and_bad_lines():
+    rules, verdicts = IgnoreFile(b"\xef\xbb\xbfa\r\n{\r\n!b\r\nc\xff\nd", False), {}
+    rules.judge(b"", Listing([b"a", b"b", b"d"], [False] * 3), verdicts)
+    assert verdicts == {0: IGNORE, 1: globs.INCLUDE}
+    assert [message[:15] for message in rules.messages] == ["line 2: error p", "line 4: stream "]
+
+
 def test_many_plain_rules_make_no_glob(monkeypatch):
     monkeypatch.setattr(globs, "Glob", None)
     rules = IgnoreFile("".join(f"name{n}\n/dir/path{n}/\n" for n in range(25_000)).encode(), False)
