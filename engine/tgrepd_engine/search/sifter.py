@@ -8,6 +8,8 @@ from ctypes import addressof, sizeof, string_at
 from itertools import chain
 from typing import NamedTuple
 
+from tgrepd_engine.files.paths import with_slash
+from tgrepd_engine.files.request import Request
 from tgrepd_engine.index.index import NO_INDEX, Index
 from tgrepd_engine.kernels.boundary import address_of
 from tgrepd_engine.kernels.files.names import Names
@@ -26,7 +28,7 @@ from tgrepd_engine.search.narrowing import subset
 from tgrepd_engine.search.query import Query
 from tgrepd_engine.search.searcher import Unsifted
 from tgrepd_engine.text.kinds import HAS_BOM, HAS_LATE_NUL, HAS_NUL
-from tgrepd_engine.workspace.snapshot import Listed, Request, with_slash
+from tgrepd_engine.workspace.snapshot import Listed
 from tgrepd_engine.workspace.table import FileSet
 from tgrepd_platform.memory import address, allocate, release_after
 from tgrepd_protocol.search import SearchParams

@@ -6,7 +6,7 @@ from itertools import groupby, islice
 from typing import TYPE_CHECKING, NamedTuple
 
 from tgrepd_engine.files.descent import Descent, Visit
-from tgrepd_engine.files.paths import shown_order, with_slash
+from tgrepd_engine.files.paths import shown_order
 from tgrepd_engine.files.problems import Problems
 from tgrepd_engine.files.request import Request, Start
 from tgrepd_engine.files.root import Root
@@ -18,8 +18,6 @@ from tgrepd_protocol.search import Scope
 # A scan of a small tree must not wait for NumPy to load.
 if TYPE_CHECKING:
     from tgrepd_engine.workspace.table import FileSet
-
-__all__ = ["WALK_BATCH", "Listed", "Request", "Snapshot", "with_slash"]
 
 # A walk hands over this many files at a time, so that reading overlaps it.
 WALK_BATCH = 1024
