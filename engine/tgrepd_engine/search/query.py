@@ -97,8 +97,8 @@ def _arms_for(matcher: Matcher, params: SearchParams, job: Job) -> list[Arm]:
         # Each line is judged without its carriage return, which arms would see.
         arms = [arm._replace(exact=False, gives_spans=False) for arm in arms]
     if params.encoding != "auto":
-        # Decoding leaves ASCII files as they are, and any other is a candidate.
-        arms.append(Arm([NON_ASCII], True))
+        # Decoding leaves ASCII blocks as they are, and any other is a candidate.
+        arms.append(Arm([NON_ASCII], exact=True, gives_spans=True))
     return arms
 
 
@@ -110,7 +110,7 @@ class Query:
     """
 
     def __init__(self, matcher: Matcher, params: SearchParams, row_weights: bytes, job: Job) -> None:
-        only_chooses_files = matcher.multiline or params.null_data or params.encoding != "auto"
+        only_chooses_files = matcher.multiline or params.null_data
         takes_all = only_chooses_files and params.invert_match
         arms = [Arm(EVERY_LINE, True)] if takes_all else _arms_for(matcher, params, job)
         outlines: list[int] = []
@@ -126,6 +126,7 @@ class Query:
             invert=params.invert_match and not takes_all,
             only_chooses_files=only_chooses_files,
             crlf=params.crlf,
+            decodes=params.encoding != "auto",
         )
         clauses = start + ARM_BYTES * len(arms)
         prepare_query(self.record, bytes(outlines), b"".join(map(_packed, steps)), clauses, row_weights)

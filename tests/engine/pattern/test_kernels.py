@@ -184,7 +184,7 @@ def test_work_on_one_long_line_can_be_cancelled_and_is_not_quick(pattern):
         (r"ab\nc", {"multiline": True}, b"a\nc\n", []),
         (r"ab\nc", {"multiline": True, "invert_match": True}, b"a\nc\n", ONLY_SEARCHER),
         ("a", {"encoding": "latin1"}, b"\xe9\n", ONLY_SEARCHER),
-        ("a", {"encoding": "latin1"}, b"b\n", []),
+        ("a", {"encoding": "latin1"}, b"b\na\n", [3]),
         (r"ab\sc", {"null_data": True}, b"ab\nc\n", ONLY_SEARCHER),
         ("a", {"word_boundary": True}, b"a\n\x80a\n", ONLY_SEARCHER),
     ],

@@ -153,7 +153,7 @@ class Query(Structure):
     """A pattern's arms, and the `parts` of its replacement.
 
     It is `approximate` if any arm is, and `gives_spans` if all do. If it `only_chooses_files`, a file in
-    which an arm matches goes to the searcher.
+    which an arm matches goes to the searcher. So does one that is not ASCII, if it `decodes`.
     """
 
     arms: Address = 0
@@ -163,6 +163,7 @@ class Query(Structure):
     gives_spans: int = 0
     only_chooses_files: int = 0
     crlf: int = 0
+    decodes: int = 0
     parts: Address = 0
     part_count: int = 0
     needs_groups: int = 0

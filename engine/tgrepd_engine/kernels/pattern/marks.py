@@ -111,9 +111,12 @@ def mark_matching_lines(
     `segment` the address of its record, or 0 for text that is not indexed. Returns 1 if any line matches,
     else 0; or STOPPED or ONLY_SEARCHER, with `marks` zeroed.
     """
+    query = query_at(matching.query, 0)
+    if query.decodes and has_non_ascii(text, last):
+        return ONLY_SEARCHER
     matching.line_serial += 1
     outcome = _mark_by_arms(matching, groups, segment, block, text, last, marks)
-    if outcome > 0 and query_at(matching.query, 0).only_chooses_files:
+    if outcome > 0 and query.only_chooses_files:
         outcome = ONLY_SEARCHER
     if outcome > MARKED:
         outcome = _settle(matching, text, last, marks, outcome & DOUBTS_ALL != 0)
