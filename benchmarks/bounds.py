@@ -92,7 +92,7 @@ def _trg(root: Path, *arguments: str, first_line_only: bool = False) -> None:
 
 
 def _head(root: Path, *arguments: str) -> Figure:
-    idle = _milliseconds(lambda: _trg(root, "absent", "small.txt"))
+    idle = min(_milliseconds(lambda: _trg(root, "absent", "small.txt")) for _ in range(3))
     head = _milliseconds(lambda: _trg(root, *arguments, first_line_only=True))
     return Figure("| head -1, beyond an empty search", head - idle, "ms", MOST_HEAD_MS)
 
@@ -168,7 +168,8 @@ def small_cap(root: Path, scale: int, figures: list[Figure]) -> None:
         (root / f"{number}.txt").write_text(rng.randbytes(MB // 20).hex("\n", 40))
     with serving(root, "--max-memory", "200", settled=False) as daemon:
         with _watching(daemon, figures, "the build"):
-            daemon.settle()
+            daemon.wait_indexed()
+        daemon.settle()
         with _watching(daemon, figures, "a broad search"):
             _trg(root, "-n", "a.b")
 

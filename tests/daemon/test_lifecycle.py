@@ -69,9 +69,9 @@ def test_a_signal_cleans_up_and_tells_requests_to_go_elsewhere(needles, daemons,
 
 
 def test_what_a_killed_daemon_left_blocks_nothing(needles, daemons):
-    daemons.start(needles, indexed=False).kill()
-    record = record_of(needles)
-    record.write_text(json.dumps(json.loads(record.read_text()) | {"pid": os.getpid()}))
+    daemon, record = daemons.start(needles, indexed=False), record_of(needles)
+    pose_as(needles, pid=os.getpid())
+    daemon.kill()
     assert run(TGREPD, "stop", needles).returncode == 0
     assert run(TRG, "needle", cwd=daemons.adopt(needles)).stdout == NEEDLE_OUTPUT
     assert wait_indexed(needles)["pid"] == json.loads(record.read_text())["pid"] != os.getpid()

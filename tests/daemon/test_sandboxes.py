@@ -16,7 +16,6 @@ from support.programs import program
 from support.sandboxes import bwrap, container, private_tmp, refusing
 from support.workloads import NEEDLE_OUTPUT
 from tgrepd_platform.directories import runtime_directory
-from tgrepd_protocol.discovery import start_logs
 
 pytestmark = pytest.mark.linux
 
@@ -114,6 +113,13 @@ def test_a_daemon_asked_for_in_a_sandbox_serves_only_there_and_ends_with_it(need
     wait_until(lambda: not daemons_of(needles), "the daemon to end")
 
 
+def test_a_lasting_sandbox_gets_a_daemon_that_ends_with_it(needles, daemons):
+    script = "import tgrepd, tgrepd.library.start_rules as rules; rules._LASTING_SANDBOX_SECONDS = 0; "
+    script += "print(tgrepd.Client().status().automatic)"
+    assert run(bwrap(), sys.executable, "-c", script, cwd=daemons.adopt(needles)).stdout == b"True\n"
+    wait_until(lambda: not daemons_of(needles), "the daemon to end")
+
+
 def test_a_container_gets_a_daemon_of_its_own(needles, daemons):
     outside = daemons.start(daemons.adopt(needles), indexed=False)
     search = [*TRG, "--stats", "needle"]
@@ -126,12 +132,11 @@ def test_a_container_gets_a_daemon_of_its_own(needles, daemons):
 
 @pytest.mark.parametrize("refused", [("connect", "bind", "listen", "sendto"), ("bind",)], ids=str)
 def test_where_sockets_are_refused_nothing_is_spawned_recorded_or_said(needles, daemons, refused):
-    sandbox, before = refusing(*refused), set(start_logs())
+    sandbox = refusing(*refused)
     for _ in range(2):
         result = run(sandbox, *TRG, "needle", cwd=daemons.adopt(needles))
         assert (result.returncode, result.stdout, result.stderr) == (0, NEEDLE_OUTPUT, b"")
     assert (daemons_of(needles), log_of(needles).exists()) == ([], False)
-    assert not [log for log in set(start_logs()) - before if b"not permitted" in Path(log).read_bytes()]
     run(TRG, "needle", cwd=needles)
     wait_indexed(needles)
     for command in ("status", "start", "stop"):

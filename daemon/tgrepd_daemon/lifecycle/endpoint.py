@@ -71,8 +71,11 @@ class Endpoint:
                 return self._held[-1]
 
     def _is_served_from(self, directory: str) -> bool:
-        """A daemon that has withdrawn its record, or whose root has moved, is about to leave."""
+        """Any other holder is about to let go: it is stopping, has lost its root, or is only tidying up."""
         try:
+            with socket.socket(socket.AF_UNIX) as probe:
+                probe.settimeout(1)
+                probe.connect(f"{directory}/{SOCKET}")
             return os.path.samefile(decode(Path(directory, RECORD).read_bytes())["root"], self.root)
         except (OSError, TgrepdError):
             return False

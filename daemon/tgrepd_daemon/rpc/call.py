@@ -100,6 +100,8 @@ class Call:
 
     def start(self, values: dict[str, Any], *, may_be_quick: bool) -> None:
         self._values = values
+        # A crowd's first tries would hold up the loop, one after another.
+        may_be_quick = may_be_quick and not self.server.admission.beginning.waiting
         if self.method.runs == "loop" or (may_be_quick and self.method.runs == "quick"):
             pacer = self.server.pacer
             pacer.short_jobs.add(self.job)
