@@ -111,12 +111,13 @@ def _emulated_python() -> Path:
     prefix = _python(version, "linux-aarch64")
     options = f"--python-platform={wheels.ARM_LINUX}", f"--python-version={version}", "--only-binary=:all:"
     _install(prefix, version, wheels.resolve(wheels.ARM_LINUX, version), *options)
-    start = shlex.join([str(qemu), "-L", str(root / "usr/aarch64-linux-gnu"), "-cpu", EMULATED_CPU])
-    script = prefix / "bin/emulated"
-    # With -0 it becomes `sys.executable`, so subprocesses go through it too.
-    script.write_text(
-        f'#!/bin/sh\nexec {start} -0 "$0" {shlex.quote(f"{prefix}/bin/python{version}")} "$@"\n'
-    )
+    # qemu's own way to name the libraries, -L, would make `/` their directory.
+    libraries = root / "usr/aarch64-linux-gnu/lib"
+    loader = libraries / "ld-linux-aarch64.so.1"
+    start = shlex.join(map(str, [qemu, "-cpu", EMULATED_CPU, loader, "--library-path", libraries]))
+    python, script = shlex.quote(f"{prefix}/bin/python{version}"), prefix / "bin/emulated"
+    # With --argv0 it becomes `sys.executable`, so subprocesses go through it too.
+    script.write_text(f'#!/bin/sh\nexec {start} --argv0 "$0" {python} "$@"\n')
     script.chmod(0o755)
     return script
 
