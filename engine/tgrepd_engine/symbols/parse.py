@@ -31,12 +31,13 @@ DEEPEST_NODE = 48
 MOST_STRAY_TOKENS = 10_000
 LONGEST_NAME = 120
 
-# Macros that no grammar can tell from names:
-# `class EXPORTED Name {`, `int __init name(`, `f() GUARDED_BY(lock);`.
+# Macros that no grammar can tell from names: `class EXPORTED Name {`, `int __init name(`,
+# `f() GUARDED_BY(lock);`, and `__releases(lock)` under a signature.
 _MACRO_NOISE = re.compile(
     rb" (?:(?:(?<=class )|(?<=struct ))[A-Z_][A-Z\d_]++(?:\([^()\n]*+\))?(?= \w++(?: final)?\s*+(?::[^:]|\{))"
     rb"|(?<=[\w*] )__[a-z_]++(?:\([\w, ]*+\))?(?=\s[\s*]*+[a-zA-Z_]\w*+\s*+[(*\w])"
     rb"|(?:(?<=\) )|(?<=_ )|(?<=  ))[A-Z]++_[A-Z_]++\([\w&>.*-]*+\)(?=;| \{))"
+    rb"|(?<=\)\n)[ \t]*+__[a-z_]++\([^\n;{]*\)(?=\n)"
 )
 # The grammar would end a macro at its first comment.
 _CONTINUED_LINE = re.compile(rb"/[*/][^\n]{0,400}\\\r?\n")
