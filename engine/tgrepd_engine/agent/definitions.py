@@ -9,7 +9,7 @@ from tgrepd_engine.agent.mentions import Mention, Words, every_mention, shaped_m
 from tgrepd_engine.agent.roles import Role, Roles
 from tgrepd_engine.agent.sources import TargetSources
 from tgrepd_engine.symbols.languages import language_of
-from tgrepd_engine.symbols.shapes import ASIDE, Shape
+from tgrepd_engine.symbols.shapes import ASIDE, KEYWORDS, Shape
 from tgrepd_engine.symbols.source import Source
 from tgrepd_engine.symbols.symbol import EXTENSIONS, ROUTINES, TYPES, Symbol
 
@@ -89,10 +89,17 @@ class Definitions:
             elif _is_convincing(mention) and self._roles.of(mention.file) is not Role.DOCS:
                 self._note(mention.file, Evidence.LOOKS_DEFINED)
 
-    def _promise(self, mention: Mention) -> tuple[bool, Role, bool, int]:
-        line = mention.row.content
+    def _promise(self, mention: Mention) -> tuple[object, ...]:
+        line, name = mention.row.content, mention.name
+        lacks_keyword = KEYWORDS.isdisjoint(line.partition(name)[0].split()[-1:])
         indent = len(line) - len(line.lstrip())
-        return mention.name not in self._words.names, self._roles.of(mention.file), line.endswith(";"), indent
+        return (
+            name not in self._words.names,
+            self._roles.of(mention.file),
+            line.endswith(";"),
+            lacks_keyword,
+            indent,
+        )
 
     def _judge(self, mention: Mention, source: Source, symbols: list[Symbol]) -> None:
         file, row, name = mention[:3]

@@ -31,6 +31,8 @@ from tgrepd_protocol.tools import (
 
 # A page of a directory ends once it has parsed this much.
 PAGE_BYTES = 4 << 20
+# A file with errors is partly parsed twice.
+FILE_ALLOWANCE = 2 * LARGEST_FILE
 # What they hold counts as top-level.
 TRANSPARENT = ("namespace", "module")
 MOST_FILES_NAMED = 3
@@ -42,13 +44,12 @@ def outline(arguments: OutlineArguments, call: ToolParams, snapshot: Snapshot, j
     listing = list_files(Scope(), target, job)
     files = [file for file in listing.paths if language_of(file)]
     reply = Reply(call.budget, target.notes(listing.errors))
-    sources = TargetSources(target, job, PAGE_BYTES + 2 * LARGEST_FILE)
     if len(files) < len(listing.paths):
         others = present.counted(len(listing.paths) - len(files), "file")
         reply.notes.append(f"Left out {others} in other languages; grep searches any file.")
     is_one_file = len(files) == 1 and len(target.paths) == 1 and not _is_beneath(files[0], target)
     fill = _of_file if is_one_file else _of_files
-    header, entries = fill(files, arguments, call.budget, target, sources, reply)
+    header, entries = fill(files, arguments, call.budget, target, job, reply)
     paragraphs = [
         "\n".join([path, *map(_line, group)]) for path, group in groupby(entries, attrgetter("path"))
     ]
@@ -60,14 +61,14 @@ def _of_file(
     arguments: OutlineArguments,
     budget: Budget,
     target: Target,
-    sources: TargetSources,
+    job: Job,
     reply: Reply,
 ) -> tuple[str, list[OutlineEntry]]:
     """A page holds symbols."""
-    path, source = target.show(files[0]), sources.get(files[0])
-    if not source or source.symbols is None:
+    path, (every, _) = target.show(files[0]), _symbols_of(files[0], target, job)
+    if every is None:
         reply.notes.append(f"{path} is {UNPARSED}; grep still searches it.")
-    symbols = list(_worth_listing(source.symbols or [])) if source else []
+    symbols = list(_worth_listing(every or []))
     page = Page(symbols, arguments, budget, budget.max_matches, attrgetter("name"))
     reply.room -= len(path.encode(errors="replace")) + 1
     entries = reply.fill(page, lambda symbol: _entry(path, symbol), _line)
@@ -80,7 +81,7 @@ def _of_files(
     arguments: OutlineArguments,
     budget: Budget,
     target: Target,
-    sources: TargetSources,
+    job: Job,
     reply: Reply,
 ) -> tuple[str, list[OutlineEntry]]:
     """A page holds files, so that none is parsed before its page is asked for."""
@@ -88,15 +89,18 @@ def _of_files(
     files.sort(key=lambda file: (role(file), file.count("/")))
     entries: list[OutlineEntry] = []
     unparsed: list[str] = []
+    parsed = 0
 
     def add(file: str) -> bool:
-        if sources.allowance < 2 * LARGEST_FILE:
+        nonlocal parsed
+        if parsed >= PAGE_BYTES and not target.call.for_program:
             return False
-        path, source = target.show(file), sources.get(file)
-        if not source or source.symbols is None:
+        path, (symbols, cost) = target.show(file), _symbols_of(file, target, job)
+        parsed += cost
+        if symbols is None:
             unparsed.append(path)
             return True
-        own = [_entry(path, symbol) for symbol in _top_level(source.symbols)]
+        own = [_entry(path, symbol) for symbol in _top_level(symbols)]
         room, fitting = reply.room - len(path.encode(errors="replace")) - 2, 0
         for entry in own:
             room -= present.value_bytes(entry) if budget.bounds_value else len(_line(entry).encode()) + 1
@@ -118,6 +122,13 @@ def _of_files(
         reply.notes += places(dict.fromkeys(files[page.passed :], 1), target.show)
     where = present.found(len(page.items), len(files), "file").removeprefix("Found ")
     return f"Found {present.counted(len(entries), 'top-level symbol')} in {where}", entries
+
+
+def _symbols_of(file: str, target: Target, job: Job) -> tuple[list[Symbol] | None, int]:
+    """And how many bytes were parsed for them."""
+    sources = TargetSources(target, job, FILE_ALLOWANCE)
+    source = sources.get(file)
+    return source.symbols if source else None, FILE_ALLOWANCE - sources.allowance
 
 
 def _is_beneath(file: str, target: Target) -> bool:

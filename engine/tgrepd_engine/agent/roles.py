@@ -31,7 +31,7 @@ _SIGNS = {
         r"vendor|node_modules|third.?party",
     ),
     Role.TEST: (
-        r"(?:[\w.]*[._-])?(?:unit|self)?test(?:s|ing|data|suite|utils?)?|(?-i:\w+Tests?)|specs?|e2e|__(?:tests|mocks)__"
+        r"(?:[\w.]*[._-])?(?:unit|self)?test(?:s|ing|data|suite|utils?)?|(?-i:\w+Tests?)|specs?|e2e|__(?:tests|mocks)\w*__"
         r"|(?:test-?|__)?fixtures_*|mocks?|bench(?:es|marks?)?|examples?|samples?|playground",
         r"^(?:test|mock)[_-]|^conftest\.|^tests?\.|[._-](?:test|spec|unittest|mock|bench)s?[._-]|(?-i:(?:Test|Spec)s?\.)",
         r"(?<![a-z])(?:test|spec(?![a-z])|mock|fixture|bench|example)|(?-i:Test|Mock)",

@@ -12,6 +12,7 @@ from tgrepd_engine.symbols.languages import Language
 from tgrepd_engine.symbols.lines import Lines
 
 DEEPEST_INDENT = 80
+LONGEST_COMMENT = 4096
 # Lines of a signature, or of the annotations above it, at the block's own indentation.
 MOST_LINES_ABOVE = 6
 
@@ -92,8 +93,8 @@ class Blocks:
     def starts_above(self, start: int) -> list[tuple[int, int]]:
         """The start and indentation of each statement that may hold the line at `start`, outermost first."""
         text, lines, at = self._text, self._lines, start
-        if self._is_quoted(at):
-            at = lines.before(self._quotes[bisect_left(self._quotes, at) - 1] + 1)
+        if opening := self._opening(at):
+            at = lines.before(opening + 1)
         indent = self._indent(at)
         for _ in range(MOST_LINES_ABOVE):
             if not self._leads_in(at, indent) or lines.after(at) == len(text):
@@ -123,6 +124,10 @@ class Blocks:
     def is_code(self, start: int) -> bool:
         return bool(_patterns(self._language.blocks, DEEPEST_INDENT).next_code.match(self._text, start - 1))
 
+    def is_enclosed(self, start: int) -> bool:
+        """In a long string or a block comment."""
+        return bool(self._opening(start))
+
     def _leads_in(self, start: int, indent: int) -> bool:
         pattern = _UNFINISHED if self._language.has_macros else _ANNOTATION
         return self._indent(start) == indent and bool(pattern.match(self._text, start + indent))
@@ -134,8 +139,7 @@ class Blocks:
     def _last_start(self, limit: int, indent: int) -> re.Match[bytes] | None:
         pattern = _patterns(self._language.blocks, indent).last_start
         found = pattern.match(self._text, 0, limit)
-        while found and self._is_quoted(found.end()):
-            opening = self._quotes[bisect_left(self._quotes, found.end()) - 1]
+        while found and (opening := self._opening(found.end())):
             found = pattern.match(self._text, 0, opening + 1)
         return found
 
@@ -147,7 +151,7 @@ class Blocks:
         body, tail, stop = 0, 0, len(text)
         for code in _patterns(blocks, indent).next_code.finditer(text, second - 1):
             line = code.start(1)
-            if self._is_quoted(line):
+            if self._opening(line):
                 continue
             if not code[2] or len(code[1]) < indent:
                 stop = line
@@ -194,3 +198,16 @@ class Blocks:
 
     def _is_quoted(self, at: int) -> bool:
         return bisect_left(self._quotes, at) % 2 == 1
+
+    def _opening(self, at: int) -> int:
+        """Where the long string or the block comment that holds a place opens, or 0."""
+        if self._is_quoted(at):
+            return self._quotes[bisect_left(self._quotes, at) - 1]
+        text = self._text
+        opening = (
+            text.rfind(b"/*", max(at - LONGEST_COMMENT, 0), at) if self._language.blocks == "braces" else -1
+        )
+        if opening < 0 or text.find(b"*/", opening, at) >= 0:
+            return 0
+        # Later in a line it may be part of a glob.
+        return 0 if text[self._lines.before(opening + 1) : opening].strip() else opening

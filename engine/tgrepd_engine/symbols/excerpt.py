@@ -99,7 +99,12 @@ def excerpt_at(start: int, lines: Lines, blocks: Blocks, language: Language) -> 
         block = blocks.block(at, indent)
         if block.start <= start < block.end:
             kept.append(block)
-        elif not indent and lines.text[start] in b" \t" and blocks.is_code(start):
+        elif (
+            not indent
+            and lines.text[start] in b" \t"
+            and blocks.is_code(start)
+            and not blocks.is_enclosed(start)
+        ):
             raise Unsure
     return Excerpt(tuple(kept))
 

@@ -2,7 +2,7 @@
 
 import re
 
-from tgrepd_engine.symbols.symbol import Symbol
+from tgrepd_engine.symbols.symbol import Symbol, spelling
 
 _FRONT_MATTER = re.compile(rb"\n---\r?\n.*?\n---(?=\r?\n)", re.DOTALL)
 _MARK = re.compile(
@@ -36,7 +36,7 @@ def headings(text: bytes) -> list[Symbol]:
         else:
             level, first = 1 + mark["rule"].startswith(b"-"), line - 1
             title = b"" if follows_a_mark else text[text.rfind(b"\n", 0, mark.start()) + 1 : mark.start()]
-        if name := title.strip().decode(errors="replace"):
+        if name := spelling(title.strip()):
             while open_sections and open_sections[-1][0] >= level:
                 open_sections.pop()[1].last = first - 1
             found.append(Symbol("heading", name, first, first, last_line, len(open_sections)))

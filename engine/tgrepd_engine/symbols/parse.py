@@ -14,7 +14,7 @@ import tree_sitter
 from tgrepd_engine.runtime import costs
 from tgrepd_engine.runtime.job import Job
 from tgrepd_engine.symbols.languages import Language
-from tgrepd_engine.symbols.symbol import KINDS, Symbol, nested
+from tgrepd_engine.symbols.symbol import KINDS, Symbol, nested, spelling
 from tgrepd_protocol.errors import TgrepdError
 
 # The parser reports after every hundred steps. Real code takes under one step a byte, and recovering from
@@ -29,13 +29,14 @@ PIECE_BYTES = 1 << 16
 # Queries slow down with the square of a tree's depth, and no symbol worth naming lies deeper.
 DEEPEST_NODE = 48
 MOST_STRAY_TOKENS = 10_000
-LONGEST_NAME = 120
+TRAILING_SPACE = 120
 
 # Macros that no grammar can tell from names: `class EXPORTED Name {`, `int __init name(`,
 # `f() GUARDED_BY(lock);`, and `__releases(lock)` under a signature.
 _MACRO_NOISE = re.compile(
     rb" (?:(?:(?<=class )|(?<=struct ))[A-Z_][A-Z\d_]++(?:\([^()\n]*+\))?(?= \w++(?: final)?\s*+(?::[^:]|\{))"
     rb"|(?<=[\w*] )__[a-z_]++(?:\([\w, ]*+\))?(?=\s[\s*]*+[a-zA-Z_]\w*+\s*+[(*\w])"
+    rb"|(?<=\) )[A-Z]++_[A-Z_]++(?=;| \{)"
     rb"|(?:(?<=\) )|(?<=_ )|(?<=  ))[A-Z]++_[A-Z_]++\([\w&>.*-]*+\)(?=;| \{))"
     rb"|(?<=\)\n)[ \t]*+__[a-z_]++\([^\n;{]*\)(?=\n)"
 )
@@ -63,12 +64,12 @@ def symbols_in(text: bytes, language: Language, job: Job) -> list[Symbol] | None
     for _, captures in sorted(matches, key=lambda match: -match[0]):
         [kind] = KINDS.intersection(captures)
         node, name = captures[kind][0], _innermost(captures["name"][0])
-        spelling = _spelling(text, name).lstrip(":")
+        spelled = _spelling(text, name).lstrip(":")
         if "owner" in captures:
-            spelling = f"{_spelling(text, captures['owner'][0])}.{spelling}"
-        if spelling:
+            spelled = f"{_spelling(text, captures['owner'][0])}.{spelled}"
+        if spelled:
             symbol = Symbol(
-                kind, spelling, name.start_point[0] + 1, node.start_point[0] + 1, _last_line(text, node)
+                kind, spelled, name.start_point[0] + 1, node.start_point[0] + 1, _last_line(text, node)
             )
             symbol.is_doubtful = node.has_error
             by_name[name.start_byte] = node.start_byte, node.end_byte, symbol
@@ -131,10 +132,9 @@ def _innermost(node: tree_sitter.Node) -> tree_sitter.Node:
 def _last_line(text: bytes, node: tree_sitter.Node) -> int:
     """Some grammars let a node take in the white space after it."""
     start, end = node.byte_range
-    tail = text[max(start, end - LONGEST_NAME) : end]
+    tail = text[max(start, end - TRAILING_SPACE) : end]
     return node.end_point[0] + 1 - tail.count(b"\n", len(tail.rstrip()))
 
 
 def _spelling(text: bytes, node: tree_sitter.Node) -> str:
-    start, end = node.byte_range
-    return " ".join(text[start : min(end, start + LONGEST_NAME)].decode(errors="replace").split())
+    return spelling(text[node.start_byte : node.end_byte])

@@ -58,7 +58,7 @@ _SHAPES = {
 _NOT_A_TYPE = re.compile(
     r"\s*(?:return|new|else|await|throw|yield|if|while|go|defer|not|assert|raise|import|from) "
 )
-_BEFORE_A_USE = (*"(=[+|\"'`/", "->")
+_BEFORE_A_USE = (*"(=[+|\"'`/", "->", " default")
 # An import or a comment.
 ASIDE = re.compile(
     r"\s*(?:(?:import|from|use|using|#\s*include|export\s*[{*]|[#*]|--)\s|/[/*])|.*\brequire\b"

@@ -18,6 +18,7 @@ KINDS = HAVE_MEMBERS | ROUTINES | VALUES | {"declaration", "import", "namespace"
 _HAVE_LOCALS, _MAY_BE_LOCAL = ROUTINES | VALUES, VALUES | {"declaration"}
 _AS_MEMBERS = {"function": "method", "variable": "field"}
 _QUALIFIER = re.compile(r".*[.:]")
+LONGEST_NAME = 120
 
 
 class Symbol(Struct, gc=False):
@@ -36,6 +37,11 @@ class Symbol(Struct, gc=False):
     def bare_name(self) -> str:
         """`c` of `a::b.c`, and of `c<T>`."""
         return _QUALIFIER.sub("", self.name.partition("<")[0] or self.name, 1) or self.name
+
+
+def spelling(name: bytes) -> str:
+    """One short line of text."""
+    return " ".join(name[:LONGEST_NAME].decode(errors="replace").split())
 
 
 def nested(found: Iterable[tuple[int, int, Symbol]]) -> list[Symbol]:

@@ -107,6 +107,12 @@ def test_the_definition_is_found_behind_any_number_of_matches(tmp_path, context,
     assert places(grep(tmp_path, "lock", context=context))[0] == ("z.c", line)
 
 
+def test_calls_that_look_like_definitions_do_not_crowd_it_out(tmp_path):
+    write(tmp_path, {f"a{n}.ts": "export default define({\n})\n" for n in range(40)})
+    write(tmp_path, {"z.ts": "export function define(options) {\n  return options\n}\n"})
+    assert places(grep(tmp_path, "define"))[0] == ("z.ts", 1)
+
+
 def test_many_definitions_lead_without_bodies_and_another_language_goes_by_shape(tmp_path):
     write(tmp_path, {f"m{n}.py": "x = run()\ndef run():\n    return 1\n" for n in range(5)})
     result = grep(tmp_path, "run")

@@ -369,6 +369,11 @@ int after() {
     assert described(top) == "class Limiter 1-11; macro STEP 12-14; function after 15-17"
 
 
+def test_the_lines_of_a_block_comment_are_no_statements():
+    text = b"class A {\n  /**\n Opens (a file).\n  */\n  void open() {\n    go();\n  }\n}\n"
+    assert described(source_of("A.java", text).around(6)) == "class A 1-8; method open 5-7"
+
+
 def test_lines_are_found_in_any_order():
     lines = [b"x" * (number * 37 % 90) * (number % 50 > 20) for number in range(1, 400)] + [b"last"]
     found = Lines(b"\n".join(lines))
