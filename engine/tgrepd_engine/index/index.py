@@ -26,6 +26,7 @@ NO_DOCUMENTS = (POSTPONED, UNINDEXABLE, PENDING)
 
 UNIT = np.dtype(layout.Unit)
 UNIT_BYTES = UNIT.itemsize
+_SEGMENT_AT, _BLOCK_AT = (getattr(layout.Unit, name).offset for name in ("segment", "block"))
 # So many candidates are listed in a thread's scratch. More get memory of their own.
 FEW_UNITS = 2000 * CORES
 
@@ -47,6 +48,11 @@ class Index:
         self.longest_row = max((segment.signatures.shape[1] for segment in self.segments), default=0)
         weights = sum((segment.row_weights for segment in self.segments), np.zeros(layout.ROWS, np.int32))
         self.row_weights: bytes = weights.tobytes()
+        self._long_blocks = {
+            (number, block): length
+            for number, segment in enumerate(self.segments)
+            for block, length in segment.long_blocks.items()
+        }
 
     def add(self, segments: Iterable[Segment]) -> "Index":
         """An index that has these contents too. Its other documents keep their numbers."""
@@ -86,7 +92,10 @@ class Index:
                 if others:
                     memmove(target, others, len(others))
                 count = sort_units(target, count + len(others) // UNIT_BYTES, target + few_bytes)
-                return memoryview(scratch.spared(target, UNIT_BYTES * count))
+                units = memoryview(scratch.spared(target, UNIT_BYTES * count))
+                if self._long_blocks and job.quick:
+                    job.spend(self._long_bytes(units) * costs.UNINDEXED_BYTE)
+                return units
             job.spend(costs.UNBOUNDED)
             # A block is a unit for each file that has its document, so there may be more units than blocks.
             room, count = 0, 1
@@ -99,6 +108,12 @@ class Index:
         return many.data[
             : UNIT_BYTES * sort_units(address(many), count + len(others) // UNIT_BYTES, address(spare))
         ]
+
+    def _long_bytes(self, units: memoryview) -> int:
+        """A kernel takes a block in one step, so a long one must be paid for before it is searched."""
+        segments = units.cast("i")[_SEGMENT_AT // 4 :: UNIT_BYTES // 4]
+        blocks = units.cast("q")[_BLOCK_AT // 8 :: UNIT_BYTES // 8]
+        return sum(self._long_blocks.get(unit, 0) for unit in zip(segments, blocks, strict=True))
 
     def ids(self) -> Array:
         return np.concatenate([np.empty(0, ID), *(ids_of(segment.documents) for segment in self.segments)])

@@ -21,6 +21,7 @@ SIGNATURE_BYTES = layout.ROWS // 8
 SEGMENT_BLOCKS = 8192
 # Signatures are copied a band of rows at a time, in about so much memory.
 BAND_BYTES = 1 << 20
+LONG_BLOCK_BYTES = 1 << 17
 
 
 def ids_of(documents: Array) -> Array:
@@ -102,6 +103,12 @@ class Segment:
     def weights(self) -> Array:
         """Each document's share of the segment, in blocks."""
         return np.asarray(np.maximum(self.documents["block_count"], 1))
+
+    @cached_property
+    def long_blocks(self) -> dict[int, int]:
+        """The length of each block that holds a very long line."""
+        lengths = self.blocks["length"]
+        return {int(block): int(lengths[block]) for block in np.flatnonzero(lengths > LONG_BLOCK_BYTES)}
 
     @cached_property
     def row_weights(self) -> Array:
