@@ -68,7 +68,7 @@ CACHE_BYTES = {
 
 @record
 class Step(Structure):
-    """An `arms.Step`. `choices` are the folded bytes that it stands for, if it is exactly one of a few.
+    """A `steps.Step`. `choices` are the folded bytes that it stands for, if it is exactly one of a few.
 
     The pairs are for ASCII text, then for any: its probe, and whether it is always one byte wide.
     """
@@ -295,7 +295,7 @@ class Matching(Structure):
 
     Kernels add what they do to `work`, in the units of `runtime.costs`, and poll when it passes `patience`.
     The fields from `text` to `room` are the arguments of the question that `callback` is being asked.
-    `line_serial` changes whenever the text may have. A `nfa` and a `cache` come on request: `asked` says
+    `line_serial` changes whenever the text may have. An `nfa` and a `cache` come on request: `asked` says
     for which lines one has been asked, and `served` for which there is one.
     """
 
