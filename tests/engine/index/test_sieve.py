@@ -121,7 +121,7 @@ def test_a_block_that_holds_a_match_is_a_candidate(one_block_files, pattern, ign
         pattern, case_insensitive=ignore_case, count=True, max_results=4
     ).counts:
         job = Job()
-        one_block_files.search(pattern, job, case_insensitive=ignore_case, paths=(count.file,))
+        one_block_files.search(pattern, job, case_insensitive=ignore_case, glob=(count.file,))
         assert (job.origin, job.candidates) == ("index", 1)
 
 
