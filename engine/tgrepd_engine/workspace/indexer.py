@@ -61,17 +61,20 @@ class Indexer:
         documents[documents == POSTPONED] = PENDING
         return replace(catalog, documents=documents)
 
+    def holding_back(self, catalog: Catalog) -> Commit:
+        """Postpones the large files that keep changing."""
+        large, names = (
+            np.flatnonzero(self.pending(catalog) & (catalog.sizes > layout.PIECE_BYTES)),
+            catalog.names,
+        )
+        restless = large[[self._delays.keeps_changing(names.base, path) for path in names.at(large)]]
+        return partial(_postpone, catalog, restless) if len(restless) else lambda latest: latest
+
     def tasks(self, catalog: Catalog, job: Job) -> list[Task]:
         """They may run side by side, and each makes at most one segment."""
-        due = self.pending(catalog)
-        large = np.flatnonzero(due & (catalog.sizes > layout.PIECE_BYTES))
-        names = catalog.names
-        restless = large[[self._delays.keeps_changing(names.base, path) for path in names.at(large)]]
-        due[restless] = False
-        tasks: list[Task] = [partial(self._index, catalog, batch, job) for batch in _batches(catalog, due)]
-        if len(restless):
-            tasks.append(lambda: partial(_postpone, catalog, restless))
-        return tasks
+        return [
+            partial(self._index, catalog, batch, job) for batch in _batches(catalog, self.pending(catalog))
+        ]
 
     def _index(self, picked: Catalog, batch: Array, job: Job) -> Commit:
         try:

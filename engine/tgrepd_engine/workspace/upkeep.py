@@ -195,6 +195,7 @@ class Upkeep:
 
     def _index_pending(self, job: Job) -> bool:
         """Returns whether the round was long enough for all."""
+        self._update(self._indexer.holding_back(self._current()))
         self._make_room()
         tasks = self._indexer.tasks(self._current(), job)
         self._run(tasks, job)
