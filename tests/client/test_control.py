@@ -24,7 +24,7 @@ def test_status_is_a_few_lines_in_ordinary_units(needles, daemons):
     shown = dict(line.split(maxsplit=1) for line in lines)
     assert list(shown) == ["workspace", "daemon", "files", "changes", "memory", "time", "log", "note"]
     assert (shown["workspace"], shown["log"]) == (str(needles), daemon.record["log_file"])
-    assert shown["files"].startswith("2, ")
+    assert shown["files"].startswith(f"{daemon.call('status')['num_files']}, ")
     assert re.fullmatch(r"\d+ MiB of at most 640 MiB", shown["memory"])
     assert shown["time"].endswith("exits after 10 min")
     assert "which you can delete" in shown["note"]

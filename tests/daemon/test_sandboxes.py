@@ -183,13 +183,23 @@ def test_a_bind_mount_uses_the_daemon_if_it_shows_the_same_files(needles, tmp_pa
 def test_a_daemon_does_not_keep_its_volume_from_being_unmounted(tmp_path):
     volume = tmp_path / "volume"
     volume.mkdir()
+    # The `umount` program refuses anyone but root, even with the capability.
+    unmount = "import ctypes, sys; assert ctypes.CDLL(None).umount(sys.argv[1].encode()) == 0"
     steps = shell(
         ["mount", "-t", "tmpfs", "none", volume],
         ["cp", "-r", Path(__file__).parent, volume / "w"],
         [*TGREPD, "index", volume / "w"],
         [*TRG, "-q", "import", volume / "w"],
-        ["umount", volume],
+        [sys.executable, "-c", unmount, volume],
     )
-    unshare = [program("unshare"), "--map-root-user", "--mount", "--pid", "--fork", "--mount-proc"]
+    unshare = [
+        program("unshare"),
+        "--map-current-user",
+        "--keep-caps",
+        "--mount",
+        "--pid",
+        "--fork",
+        "--mount-proc",
+    ]
     result = run(unshare, *steps)
     assert (result.returncode, result.stderr) == (0, b"")
