@@ -93,7 +93,14 @@ def test_list_clean_and_stop_all(tmp_path):
 
 @pytest.mark.parametrize(
     ("typed", "hint"),
-    [("staus", "'status'"), ("log", "'logs'"), ("ls", "'list'"), ("INDEX", "'index'"), ("qq", "--help")],
+    [
+        ("staus", "'status'"),
+        ("stat", "'status'"),
+        ("log", "'logs'"),
+        ("ls", "'list'"),
+        ("INDEX", "'index'"),
+        ("qq", "--help"),
+    ],
 )
 def test_a_mistyped_command_gets_a_suggestion(typed, hint, capsys):
     assert main([typed]) == 2

@@ -140,7 +140,9 @@ def test_a_silent_daemon_is_waited_for_but_not_a_frozen_one(needles, daemons, mo
     monkeypatch.setattr("tgrepd.library.link.QUIET_SECONDS", 1)
     monkeypatch.setattr("tgrepd.library.async_client.QUIET_SECONDS", 0.1)
     daemon = daemons.start(add_hay(needles))
-    assert search_with(kind, needles, **ENDLESS, timeout_ms=1200).source == "index"
+    with monkeypatch.context() as without_fallback:
+        without_fallback.delattr("tgrepd.library.fallback.answer")
+        assert search_with(kind, needles, **ENDLESS, timeout_ms=1200).timed_out
     monkeypatch.setattr("tgrepd.library.link.FROZEN_SECONDS", 1)
     os.kill(daemon.pid, signal.SIGSTOP)
     result = search_with(kind, needles)

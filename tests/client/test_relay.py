@@ -8,7 +8,7 @@ import pytest
 
 from support.daemons import TGREPD, TRG, Daemon, log_of, run, wait_indexed, wait_until
 from support.workloads import HAY_LINE, HAY_LINES, NEEDLE_OUTPUT, add_hay, make_workspace
-from tgrepd import trg
+from tgrepd.trg import invocation
 from tgrepd_engine.ripgrep.run import ENVIRONMENT
 from tgrepd_protocol.discovery import start_log
 
@@ -30,7 +30,7 @@ def start_flood(root):
 
 
 def test_it_sends_the_variables_that_the_command_reads():
-    assert set(trg.ENVIRONMENT) == set(ENVIRONMENT)
+    assert set(invocation.ENVIRONMENT) == set(ENVIRONMENT)
 
 
 def test_with_a_daemon_it_imports_almost_nothing(daemon):

@@ -45,7 +45,8 @@ def _usage() -> str:
 def _suggestion(mistyped: str) -> str:
     from difflib import get_close_matches
 
-    near = get_close_matches(mistyped[:100].lower(), [*COMMANDS, *_OTHER_WORDS], n=1)
+    words, typed = [*COMMANDS, *_OTHER_WORDS], mistyped[:100].lower()
+    near = [word for word in words if word.startswith(typed)] or get_close_matches(typed, words, n=1)
     hint = f"did you mean {_OTHER_WORDS.get(near[0], near[0])!r}?" if near else "see `tgrepd --help`"
     return f"tgrepd: there is no command {mistyped!r}; {hint}\n"
 

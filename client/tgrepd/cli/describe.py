@@ -50,7 +50,7 @@ def _files(state: State) -> str:
 
 
 def running(state: State) -> str:
-    started_by = "a search" if state["automatic"] else "hand"
+    started_by = "a client" if state["automatic"] else "hand"
     exits = f"exits after {duration(state['idle_timeout'])}" if state["idle_timeout"] else "never exits"
     rows = [
         ["workspace", printable(state["root"])],
