@@ -15,6 +15,9 @@ def main() -> int:
     from tgrepd_engine.kernels import loader, sources
 
     compiler.start_numba()
+    # Its own optimiser knows only this processor.
+    library = import_module("numba.core.codegen").JITCodeLibrary
+    library._optimize_functions = library._optimize_final_module = lambda *_: None
     # It must settle on this machine before it is told of another.
     import_module("numba.core.registry").cpu_target.target_context.refresh()
     llvm.initialize_all_targets()

@@ -25,12 +25,10 @@ define void @numba_gil_ensure(ptr %state) {
   unreachable
 }
 """
-# The second round works on what the first has inlined.
-OPTIMISER_ROUNDS = 2
 
 
 def start_numba() -> None:
-    """Import it with none of the caller's settings, and have it stop at unoptimised LLVM code."""
+    """Import it with none of the caller's settings, and have it stop at LLVM code."""
     for name in [name for name in os.environ if name.startswith("NUMBA_")]:
         del os.environ[name]
     # It reads a settings file from the working directory, which may be a stranger's checkout.
@@ -39,11 +37,8 @@ def start_numba() -> None:
 
     def skip(*_: object) -> None: ...
 
-    # Left alone, it optimises and assembles each function again for every caller, and none of that is run.
-    JITCodeLibrary._optimize_functions = lambda library, module: setattr(
-        module, "data_layout", library.codegen._data_layout
-    )
-    JITCodeLibrary._optimize_final_module = JITCodeLibrary._finalize_specific = JITCPUCodegen.set_env = skip
+    # Left alone, it assembles each function again for every caller, and none of that is run.
+    JITCodeLibrary._finalize_specific = JITCPUCodegen.set_env = skip
     JITCodeLibrary.get_pointer_to_function = lambda library, name: library._ensure_finalized() or 0
 
 
@@ -83,9 +78,8 @@ def translate(subject: str) -> Any:
 
 
 def optimise(module: Any, machine: Any) -> None:
-    for _ in range(OPTIMISER_ROUNDS):
-        passes = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=3))
-        passes.getModulePassManager().run(module, passes)
+    passes = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=3))
+    passes.getModulePassManager().run(module, passes)
 
 
 def called_functions(module: Any) -> set[str]:
