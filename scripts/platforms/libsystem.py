@@ -12,6 +12,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from tgrepd_platform.opening import open_without_links
+
 FACTS = json.loads(Path(__file__).with_name("facts.json").read_text())
 # Their arguments and results mean the same on both systems. None may take a variable number of arguments,
 # which Apple's arm64 passes on the stack.
@@ -49,9 +51,8 @@ def _require_only(flags: int, known: int) -> None:
 @_stand_in("open", ctypes.c_char_p, ctypes.c_int)
 def _open(path: bytes, flags: int) -> int:
     _require_only(flags, sum(_ON_LINUX) | _FLAGS["O_NOFOLLOW_ANY"])
-    if flags & _FLAGS["O_NOFOLLOW_ANY"] and os.path.realpath(path) != os.path.abspath(path):
-        raise OSError(errno.ELOOP, "a link")
-    return os.open(path, sum(ours for theirs, ours in _ON_LINUX.items() if flags & theirs))
+    opener = open_without_links if flags & _FLAGS["O_NOFOLLOW_ANY"] else os.open
+    return opener(path, sum(ours for theirs, ours in _ON_LINUX.items() if flags & theirs))
 
 
 def _fill(answer: int, found: os.stat_result) -> int:
