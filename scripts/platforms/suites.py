@@ -67,6 +67,9 @@ def _import_path(checkout: Path) -> dict[str, str]:
 
 def _test(python: Path, checkout: Path, tests: list[str]) -> Iterator[str]:
     env = os.environ | _import_path(checkout)
+    if checkout != CHECKOUT:
+        # Its kernels are a Mac's.
+        tests = ["-m", "not linux", *tests]
     for command in (["tgrepd_engine.kernels"], ["pytest", "-q", "-p", "no:cacheprovider", *tests]):
         if subprocess.call([python, "-m", *command], cwd=checkout, env=env):
             yield f"{command[0]} failed"
