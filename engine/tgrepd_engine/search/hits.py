@@ -114,7 +114,7 @@ class Gathering:
 class Wants(NamedTuple):
     """The least that a consumer must be told. It may be told more.
 
-    Only `detail` and `room` may change during a search, and they may only fall.
+    Only `detail`, `room` and `spans` may change during a search, and they may only fall.
     """
 
     # TOTAL, PRESENCE, COUNTS or LINES.

@@ -110,7 +110,7 @@ class Task:
     def advance(self) -> "Task":
         sifter, task, (files, names, prefix, _, terms, query) = self._sifter, self.record, self._target
         wants, job = sifter.consumer.wants(), sifter.job
-        task.detail, task.room = wants.detail, wants.room
+        task.detail, task.room, task.finds_spans = wants.detail, wants.room, wants.spans
         task.first_room = wants.room
         outcome, held = layout.FOR_SEARCHER, 0
         while outcome == layout.FOR_SEARCHER and held < layout.BATCH_BYTES:
@@ -194,7 +194,6 @@ class Sifter:
             before=min(params.before_context, UNLIMITED),
             after=UNLIMITED if self._passthru else min(params.after_context, UNLIMITED),
             passthru=self._passthru,
-            finds_spans=wants.spans,
             replaces=wants.spans and params.replace is not None,
             lines_per_file=1 if wants.first_line_only else UNLIMITED,
             # With these, ripgrep's answer depends on where its buffers end.

@@ -117,7 +117,6 @@ class Terms(Structure):
     before: int = 0
     after: int = 0
     passthru: int = 0
-    finds_spans: int = 0
     replaces: int = 0
     lines_per_file: int = 0
     picks_files: int = 0
@@ -140,6 +139,7 @@ class Task(Structure):
     position: int = 0
     detail: int = 0
     room: int = 0
+    finds_spans: int = 0
     runs_ahead: int = 0
     unit: int = 0
     # The size of the files that it has read from disk, and how much text the last call searched.

@@ -78,7 +78,7 @@ def _list_line(
     # ripgrep drops an empty match at the end of a line that has no line end.
     length, spans = min(end + 1, block[0]) - start, 0
     # Context holds matches only when the search is inverted.
-    if terms.finds_spans and terms.invert == flags & CONTEXT:
+    if task.finds_spans and terms.invert == flags & CONTEXT:
         spans = add_spans(terms, task, matching, batch, text + start, end - start, length)
         if spans < 0:
             return spans
@@ -180,7 +180,7 @@ def _take_match(
         following = _list_line(terms, task, matching, batch, text, block, start, 0)
         if following < 0:
             return following
-    elif terms.finds_spans:
+    elif task.finds_spans:
         count = 1 if terms.invert else _count_spans(terms, task, matching, batch, text, block, start)
         if count < 0:
             return count
@@ -193,7 +193,7 @@ def _take_match(
 
 @kernel
 def _needs_each_line(terms: Record, task: Record) -> bool:
-    if lists_lines(terms, task) or (terms.finds_spans and task.detail != LINES):
+    if lists_lines(terms, task) or (task.finds_spans and task.detail != LINES):
         return True
     return bool(terms.after and terms.has_max_count)
 
