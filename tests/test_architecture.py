@@ -27,3 +27,11 @@ def test_only_the_platform_package_knows_the_operating_system():
     assert sources
     found = {str(path): match[0] for path in sources if (match := SYSTEM_SPECIFIC.search(path.read_text()))}
     assert found == {}
+
+
+def test_no_group_is_repeated_possessively():
+    """Before Python 3.11.5, as in Debian 12, `re` keeps what a failed round took. `(?>(...)*)` is sound."""
+    possessive_group = re.compile(r"(?<!\\)\)(?:[*+?]|\{[\d,]+\})\+")
+    assert possessive_group.search("(?:/[a-z]+)*+")
+    lines = [line for path in CHECKOUT.glob("*/tgrepd*/**/*.py") for line in path.read_text().splitlines()]
+    assert [line for line in lines if possessive_group.search(line)] == []

@@ -31,7 +31,7 @@ PICKER_MEMORY = 32 << 20
 
 # Escapes, classes, flags and counts hold letters that are no part of a word.
 _SYNTAX = re.compile(
-    r"\\[pPxb]\{[^}]*\}|\\.|\[\^?\]?(?:\\.|\[:\w+:\]|[^\]])*+\]"
+    r"\\[pPxb]\{[^}]*\}|\\.|\[\^?\]?(?>(?:\\.|\[:\w+:\]|[^\]])*)\]"
     r"|\(\?P?<\w+>|\(\?[a-zA-Z-]+|\{[\d,]+\}"
 )
 _WORD = re.compile(r"[^\W\d]\w*")

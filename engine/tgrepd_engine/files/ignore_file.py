@@ -8,7 +8,7 @@ from tgrepd_protocol.errors import InvalidInput
 
 # A plain line, as a negation, an anchor, a path that holds nothing special and a final slash; or any other.
 _LINE = re.compile(
-    rb"^(?:(?!#)(!?+)(/?+)([^*?\[{}\\/\n]++(?:/[^*?\[{}\\/\n]++)*+)(?<=[!-~])(/?)|(.*))$", re.MULTILINE
+    rb"^(?:(?!#)(!?+)(/?+)([^*?\[{}\\/\n]++(?>(?:/[^*?\[{}\\/\n]++)*))(?<=[!-~])(/?)|(.*))$", re.MULTILINE
 )
 _SLASH = ord("/")
 

@@ -41,7 +41,7 @@ _NESTED = re.compile(
     rb"|[=:]\s*(?:async\s*)?(?:[(<]|\w+\s*=>)|\A\s*(?:describe|context|it|test)\b|\A[\s\w@<>\[\],#*?]*\((?:[^;]*\{)?\s*\Z"
 )
 LONGEST_MACRO = 32 << 10
-_MACRO = re.compile(rb"[ \t]*#[ \t]*define\b(?:[^\n]*\\\r?\n)*+[^\n]*\n")
+_MACRO = re.compile(rb"[ \t]*#[ \t]*define\b(?>(?:[^\n]*\\\r?\n)*)[^\n]*\n")
 
 
 class Excerpt(NamedTuple):

@@ -84,7 +84,7 @@ _SHORT_HEX = re.compile("[0-9a-fA-F]{1,2}")
 
 class Pcre2Parser(Parser):
     plain_run = re.compile(r"[^\\.+*?()|\[{^$]+(?![*+?{]|\(\?#|\\[QE])")
-    ignored = re.compile("(?:[\t-\r \x85\u200e\u200f\u2028\u2029]+|#[^\n]*)*+")
+    ignored = re.compile("(?>(?:[\t-\r \x85\u200e\u200f\u2028\u2029]+|#[^\n]*)*)")
     flag_letters = "imnsUx"
     assertions: ClassVar = {"A": Edge.TEXT_START, "z": Edge.TEXT_END, "b": Edge.WORD, "B": Edge.NOT_WORD}
     controls: ClassVar = {"a": "\a", "b": "\b", "e": "\x1b", "f": "\f", "n": "\n", "r": "\r", "t": "\t"}

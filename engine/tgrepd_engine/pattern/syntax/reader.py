@@ -27,7 +27,7 @@ class Case(IntEnum):
 class Reader:
     """`flags` holds the letters of the inline flags that are on, as in `(?imu)`."""
 
-    ignored = re.compile(f"(?:[{SPACES}]+|#[^\n]*)*+")
+    ignored = re.compile(f"(?>(?:[{SPACES}]+|#[^\n]*)*)")
 
     def __init__(self, source: str, flags: Flags, job: Job) -> None:
         self.source = source
