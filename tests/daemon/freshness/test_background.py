@@ -2,7 +2,6 @@
 
 import gc
 import os
-import shutil
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -82,7 +81,8 @@ def test_the_reconcile_finds_what_no_event_reveals(root, keep, monkeypatch):
 
 def test_events_mode_sweeps_when_it_cannot_write_its_marker(root, keep):
     kept = keep(root, "events")
-    shutil.rmtree(kept.state)
+    # In one step, since the index may still be being saved there.
+    os.rename(kept.state, root.parent / "moved away")
     write(root, {"new.txt": "needle new\n"})
     assert kept.search() == NEW
 

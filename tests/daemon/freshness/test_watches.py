@@ -129,8 +129,11 @@ def test_a_filesystem_that_may_send_no_events(root, start_unshared):
 
 def test_a_mount_that_comes_later(root, start_unshared):
     write(root.parent, {"cover/f.txt": "needle cover\n"})
-    daemon = start_unshared("true", root)
-    daemon.inside("mount", "--bind", root.parent / "cover", root / "src", check=True)
+    # Only the launcher's own children keep the right to mount.
+    wait = "for _ in $(seq 1200); do [ ! -e ../go ] || break; sleep 0.05; done"
+    daemon = start_unshared(f"({wait}; mount --bind ../cover src) >/dev/null 2>&1 & true", root)
+    assert ask(daemon) == ["src/old.txt:needle old"]
+    write(root.parent, {"go": ""})
     wait_until(lambda: ask(daemon) == ["src/f.txt:needle cover"], "the mount to be noticed", 20)
     write(root.parent, {"cover/f.txt": "needle edited\n"})
     assert ask(daemon) == ["src/f.txt:needle edited"]
