@@ -92,7 +92,7 @@ class Sampler:
     """Draws from a sample of the tree's files. No word is handed out twice, until a small tree runs out."""
 
     def __init__(self, root: Path, seed: int) -> None:
-        self._rng = random.Random(seed)
+        self._root, self._rng = root, random.Random(seed)
         self.sizes = {path: (root / path).stat().st_size for path in list_files(root)}
         self._texts: dict[str, str] = {}
         for path in self._rng.sample(list(self.sizes), min(_SAMPLED_FILES, len(self.sizes))):
@@ -160,14 +160,17 @@ class Sampler:
         return list(dict.fromkeys(self.rare_word() for _ in range(count)))
 
     def words_on(self, lines: int, count: int) -> list[str]:
-        """Words that about so many of the tree's lines hold, as far as the sample can tell."""
+        """Words that about so many of the tree's lines hold. The sample suggests, and ripgrep counts."""
 
-        def distance(sampled_lines: int) -> float:
-            return abs(math.log(sampled_lines * self._scale / lines))
+        def distance(holding: float) -> float:
+            return abs(math.log(max(holding, 1) / lines))
 
-        # Counting a word inside longer ones is slow, so only the likeliest are counted that way.
-        likeliest = sorted(self._lines_with, key=lambda word: distance(self._lines_with[word]))[: 20 + count]
-        return sorted(likeliest, key=lambda word: distance(sum(word in line for line in self._lines)))[:count]
+        def lines_holding(word: str) -> int:
+            command = [ripgrep(), "--no-config", "-cIF", word, "."]
+            return sum(map(int, subprocess.run(command, cwd=self._root, capture_output=True).stdout.split()))
+
+        likeliest = sorted(self._lines_with, key=lambda word: distance(self._lines_with[word] * self._scale))
+        return sorted(likeliest[: 10 + count], key=lambda word: distance(lines_holding(word)))[:count]
 
     def second_commonest_glob(self) -> str:
         """Such as `*.h`, in a tree of C."""
