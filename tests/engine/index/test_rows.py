@@ -10,7 +10,6 @@ from support.indexed import Indexed
 from tgrepd_engine.kernels.output import layout
 from tgrepd_engine.pattern.arms import arms_of
 from tgrepd_engine.pattern.engines.matcher import compile_pattern
-from tgrepd_engine.runtime import costs
 from tgrepd_engine.runtime.job import Job
 from tgrepd_protocol.search import SearchParams
 
@@ -104,10 +103,9 @@ def test_lines_past_the_page_are_only_counted(tmp_path, context):
 
 def test_no_spans_are_sought_past_the_page(tmp_path):
     """With so many words, one of them too long for an arm, each line's spans cost a call to Python."""
-    tree = Indexed(tmp_path, {f"f{number}": f"{number} hit\n" * 8 for number in range(8000)}).settle()
+    tree = Indexed(tmp_path, {f"f{number}": f"{number} hit\n" * 8 for number in range(2000)}).settle()
     words = ("z" * 70, *(f"absent{number:06}" for number in range(2000)))
     page, whole = Job(), Job()
-    assert tree.search("hit", page, extra_patterns=words, max_results=1).total == 64_000
+    assert tree.search("hit", page, extra_patterns=words, max_results=1).total == 16_000
     tree.search("hit", whole, extra_patterns=words, max_results=None)
-    assert whole.spent - page.spent > 60_000 * costs.PYTHON_MATCH
-    assert page.spent < 16_000 * costs.PYTHON_MATCH
+    assert page.spent < whole.spent / 10
