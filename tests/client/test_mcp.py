@@ -210,6 +210,8 @@ async def test_cancelling_stops_the_daemons_search(root, tmp_path, daemons):
     (root / "big").write_text(f"{slow_line}\n" * 300 + "0" + "1" * 1801 + "!\n")
     daemon, log = daemons.start(root), tmp_path / "calls.jsonl"
     async with connect(root, "--log", log) as client:
+        # Connecting makes requests of its own, which could be taken for the search.
+        await client.call_tool("glob", {"pattern": "*.py"})
         task = asyncio.create_task(client.call_tool("grep", {"pattern": r"0[01]{900}1[01]{900}[^01\s]"}))
         await asyncio.to_thread(wait_until, lambda: daemon.call("status")["requests_in_flight"], "the search")
         task.cancel()
@@ -217,9 +219,11 @@ async def test_cancelling_stops_the_daemons_search(root, tmp_path, daemons):
             wait_until, lambda: not daemon.call("status")["requests_in_flight"], "its end", 20
         )
         assert not (await client.call_tool("glob", {"pattern": "*.py"})).is_error
-    assert [json.loads(line)["outcome"] for line in log.read_text().splitlines()] == ["cancelled", "ok"]
-    # A search that ran on would have reached the match on the last line.
-    assert next(entry["matches"] for entry in daemon.log() if entry["event"] == "tool") == 0
+    outcomes = [json.loads(line)["outcome"] for line in log.read_text().splitlines()]
+    assert outcomes == ["ok", "cancelled", "ok"]
+    wait_until(
+        lambda: "Cancelled" in [entry.get("error") for entry in daemon.log()], "the daemon's cancel", 20
+    )
 
 
 async def test_it_outlives_the_daemons_idle_exit(root, daemons):
