@@ -206,13 +206,10 @@ async def test_an_older_client_in_a_subdirectory_without_confinement(root):
 
 
 async def test_cancelling_stops_the_daemons_search(root, tmp_path, daemons):
-    slow_line = "".join(f"{number:b}" for number in range(3000))
-    (root / "big").write_text(f"{slow_line}\n" * 300 + "0" + "1" * 1801 + "!\n")
+    (root / "slow").write_text("a" * 60 + "!\n")
     daemon, log = daemons.start(root), tmp_path / "calls.jsonl"
     async with connect(root, "--log", log) as client:
-        # Connecting makes requests of its own, which could be taken for the search.
-        await client.call_tool("glob", {"pattern": "*.py"})
-        task = asyncio.create_task(client.call_tool("grep", {"pattern": r"0[01]{900}1[01]{900}[^01\s]"}))
+        task = asyncio.create_task(client.call_tool("grep", {"pattern": r"^(a|aa)+\1$"}))
         await asyncio.to_thread(wait_until, lambda: daemon.call("status")["requests_in_flight"], "the search")
         task.cancel()
         await asyncio.to_thread(
@@ -220,7 +217,7 @@ async def test_cancelling_stops_the_daemons_search(root, tmp_path, daemons):
         )
         assert not (await client.call_tool("glob", {"pattern": "*.py"})).is_error
     outcomes = [json.loads(line)["outcome"] for line in log.read_text().splitlines()]
-    assert outcomes == ["ok", "cancelled", "ok"]
+    assert outcomes == ["cancelled", "ok"]
     wait_until(
         lambda: "Cancelled" in [entry.get("error") for entry in daemon.log()], "the daemon's cancel", 20
     )
