@@ -206,7 +206,7 @@ async def test_an_older_client_in_a_subdirectory_without_confinement(root):
 
 
 async def test_cancelling_stops_the_daemons_search(root, tmp_path, daemons):
-    (root / "slow").write_text("a" * 60 + "!\n")
+    (root / "slow").write_text(("a" * 20 + "!\n") * 50_000 + "aa\n")
     daemon, log = daemons.start(root), tmp_path / "calls.jsonl"
     async with connect(root, "--log", log) as client:
         task = asyncio.create_task(client.call_tool("grep", {"pattern": r"^(a|aa)+\1$"}))
@@ -218,9 +218,8 @@ async def test_cancelling_stops_the_daemons_search(root, tmp_path, daemons):
         assert not (await client.call_tool("glob", {"pattern": "*.py"})).is_error
     outcomes = [json.loads(line)["outcome"] for line in log.read_text().splitlines()]
     assert outcomes == ["cancelled", "ok"]
-    wait_until(
-        lambda: "Cancelled" in [entry.get("error") for entry in daemon.log()], "the daemon's cancel", 20
-    )
+    # A search that ran on would have reached the match on the last line.
+    assert next(entry["matches"] for entry in daemon.log() if entry["event"] == "tool") == 0
 
 
 async def test_it_outlives_the_daemons_idle_exit(root, daemons):
