@@ -25,6 +25,7 @@ FAULTS = (
     # A pattern that matches nothing has no suffix to search for, which turns the faulty shortcut off.
     Fault("a match that starts too late", (), ("-F", "-P"), cure=r"--regexp=(?-u:\b\B)"),
     Fault("-v drops a file for a late NUL", ("-v", ("-l", "-q")), cure="-m1"),
+    Fault("-q --sort misses a missing path", ("-q",), cure="--sort=none"),
     # From a pipe, ripgrep fills a buffer of another size.
     Fault("-U cuts the last U+FFFD short", ("-U", ("-E", "--encoding")), cure="--pre=cat"),
     Fault("-U crashes", ("-U", ("-m", "--json")), code=RIPGREP_CRASHED),
