@@ -16,7 +16,6 @@ from tgrepd_platform.shared_files import SharedFile
 
 BLOCK, DOCUMENT = np.dtype(layout.Block), np.dtype(layout.Document)
 _DOCUMENT_ID = np.dtype({"names": ["id"], "formats": [ID], "itemsize": DOCUMENT.itemsize})
-SIGNATURE_BYTES = layout.ROWS // 8
 # A full segment has about so many blocks.
 SEGMENT_BLOCKS = 8192
 # Signatures are copied a band of rows at a time, in about so much memory.
