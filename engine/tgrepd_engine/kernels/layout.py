@@ -6,6 +6,7 @@ from tgrepd_engine.kernels.boundary import Address, record
 
 # The kernels hold no more of one file than this: a longer line goes to the searcher.
 TEXT_BYTES = 32 << 20
+LINE_FEED, RETURN = b"\n\r"
 # Vector loads may stray this far outside a text.
 MARGIN = 256
 

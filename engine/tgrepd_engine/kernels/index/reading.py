@@ -20,14 +20,13 @@ from tgrepd_engine.kernels.index.layout import (
 )
 from tgrepd_engine.kernels.index.records import piece_at, reader_at
 from tgrepd_engine.kernels.index.text import (
-    LINE_FEED,
     LONGEST_MARKS,
     byte_order_mark,
     read_text,
     source_length,
     text_start,
 )
-from tgrepd_engine.kernels.layout import TEXT_BYTES
+from tgrepd_engine.kernels.layout import LINE_FEED, TEXT_BYTES
 from tgrepd_engine.kernels.machine import (
     Record,
     c_close,

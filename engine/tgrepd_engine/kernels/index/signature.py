@@ -12,7 +12,8 @@ from tgrepd_engine.kernels.index.layout import (
     ROWS,
 )
 from tgrepd_engine.kernels.index.records import block_at, build_at, piece_at
-from tgrepd_engine.kernels.index.text import LINE_FEED, source_length
+from tgrepd_engine.kernels.index.text import source_length
+from tgrepd_engine.kernels.layout import LINE_FEED
 from tgrepd_engine.kernels.machine import (
     HASH_LANES,
     Record,

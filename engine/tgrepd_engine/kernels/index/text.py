@@ -5,7 +5,6 @@ from tgrepd_engine.kernels.files.layout import LONGEST_PATH
 from tgrepd_engine.kernels.machine import bytes_at, kernel, words_at
 from tgrepd_engine.text.kinds import IS_BIG_ENDIAN, IS_UTF16, MARK_SIZE, kind_by_mark
 
-LINE_FEED = ord("\n")
 # ripgrep drops a second UTF-16 mark too.
 LONGEST_MARKS = 4
 REPLACEMENT = 0xFFFD

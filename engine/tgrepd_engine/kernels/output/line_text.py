@@ -3,11 +3,11 @@
 Positions are addresses. The spans in question are the printer's from `next_span` to `span_stop`.
 """
 
+from tgrepd_engine.kernels.layout import RETURN
 from tgrepd_engine.kernels.output.interpreted import Printer, ask, byte_at, is_plain_ascii, put, span_at
 from tgrepd_engine.kernels.output.layout import MEASURE_PREVIEW
 from tgrepd_engine.kernels.output.programs import run
 
-RETURN = ord("\r")
 LONGEST_CHARACTER = 4
 # Every blank is a lower byte than this.
 PAST_BLANKS = ord(" ") + 1

@@ -4,6 +4,7 @@ Three vector probes skip to places where the arm's rarest bytes line up. From th
 automaton (shift-and, with repeats and optional steps) runs until it accepts or dies.
 """
 
+from tgrepd_engine.kernels.layout import LINE_FEED
 from tgrepd_engine.kernels.machine import (
     LANES,
     Record,
@@ -21,7 +22,6 @@ from tgrepd_engine.kernels.machine import (
 )
 from tgrepd_engine.kernels.pattern.layout import STRETCH_SHIFT
 
-LINE_FEED = ord("\n")
 # What an arm says of a text: it marked a line; one may be wrong if it is not ASCII; any may be wrong.
 MARKED, DOUBTS_NON_ASCII, DOUBTS_ALL = 1, 2, 4
 # Where so many places in a vector pass the probes, one run over them all is quicker than stopping at each.

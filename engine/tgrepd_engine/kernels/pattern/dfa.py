@@ -8,6 +8,7 @@ the first row is the empty set. Places that the NFA cannot tell apart share a co
 when one is first met. Places that have no column, such as those beside non-ASCII bytes, go through `memo`.
 """
 
+from tgrepd_engine.kernels.layout import RETURN
 from tgrepd_engine.kernels.machine import (
     Record,
     bytes_at,
@@ -30,7 +31,6 @@ from tgrepd_engine.kernels.pattern.layout import (
     TABLE_SLOTS,
 )
 from tgrepd_engine.kernels.pattern.looks import (
-    RETURN,
     has_bit,
     in_ranges,
     is_word_byte,

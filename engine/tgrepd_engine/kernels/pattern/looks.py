@@ -1,5 +1,6 @@
 """Which assertions hold at a place in a line. `pattern.engines.looks` says the same in Python."""
 
+from tgrepd_engine.kernels.layout import LINE_FEED, RETURN
 from tgrepd_engine.kernels.machine import Record, bytes_at, ints_at, kernel, words_at
 from tgrepd_engine.kernels.pattern.layout import (
     CRLF_END,
@@ -21,7 +22,7 @@ from tgrepd_engine.kernels.pattern.layout import (
 )
 from tgrepd_engine.kernels.pattern.records import behind_at
 
-LINE_FEED, RETURN, UNDERSCORE, ZERO, NINE, LOWER_A, LOWER_Z = b"\n\r_09az"
+UNDERSCORE, ZERO, NINE, LOWER_A, LOWER_Z = b"_09az"
 # What lies on one side of a place.
 NON_WORD, WORD_CHARACTER, NOT_UTF8 = range(3)
 

@@ -6,6 +6,7 @@ that it cannot read.
 
 from tgrepd_engine.kernels.index.candidates import block_meets
 from tgrepd_engine.kernels.index.records import segment_at
+from tgrepd_engine.kernels.layout import LINE_FEED
 from tgrepd_engine.kernels.machine import (
     LANES,
     Record,
@@ -21,7 +22,7 @@ from tgrepd_engine.kernels.machine import (
     memset,
     words_at,
 )
-from tgrepd_engine.kernels.pattern.arms import DOUBTS_ALL, LINE_FEED, MARKED, mark_arm
+from tgrepd_engine.kernels.pattern.arms import DOUBTS_ALL, MARKED, mark_arm
 from tgrepd_engine.kernels.pattern.asking import ask, must_stop
 from tgrepd_engine.kernels.pattern.layout import ARM_GROUPS, MARK_LINES, ONLY_PYTHON, ONLY_SEARCHER, STOPPED
 from tgrepd_engine.kernels.pattern.looks import is_continuation

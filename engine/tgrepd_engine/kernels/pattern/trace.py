@@ -7,11 +7,12 @@ set at each window's start, and again as the walk comes to it.
 Each function returns STOPPED or ONLY_PYTHON in place of an answer that it cannot give.
 """
 
+from tgrepd_engine.kernels.layout import LINE_FEED, RETURN
 from tgrepd_engine.kernels.machine import Record, bytes_at, ints_at, kernel, memmove, memset, words_at
 from tgrepd_engine.kernels.pattern.asking import fetch_nfa, must_stop
 from tgrepd_engine.kernels.pattern.dfa import adopt, read_window, set_of, takes_byte
 from tgrepd_engine.kernels.pattern.layout import CACHE_BYTES, LINK_WORK, NO_BYTE, ONLY_PYTHON, STOPPED
-from tgrepd_engine.kernels.pattern.looks import LINE_FEED, RETURN, has_bit, is_continuation, width_from
+from tgrepd_engine.kernels.pattern.looks import has_bit, is_continuation, width_from
 from tgrepd_engine.kernels.pattern.records import cache_at, link_at, nfa_at, query_at, state_at
 
 CHECKPOINT_BYTES = CACHE_BYTES["checkpoints"]

@@ -7,6 +7,7 @@ file, and the number of its first line. These kernels return 0, or a negative co
 from tgrepd_engine.kernels.files.records import names_at
 from tgrepd_engine.kernels.index.blocks import load_block
 from tgrepd_engine.kernels.index.records import block_at, segment_at
+from tgrepd_engine.kernels.layout import LINE_FEED
 from tgrepd_engine.kernels.machine import (
     LANES,
     Record,
@@ -27,7 +28,6 @@ from tgrepd_engine.kernels.pattern.spans import find_spans
 from tgrepd_engine.kernels.search.batch import add_line, add_spans
 from tgrepd_engine.kernels.search.layout import CONTEXT, LEADING, LINES
 
-LINE_FEED = ord("\n")
 Block = tuple[int, int, int]
 
 

@@ -3,12 +3,11 @@
 from tgrepd_engine.kernels.files.disk import open_file, read_fully
 from tgrepd_engine.kernels.files.records import names_at
 from tgrepd_engine.kernels.index.text import byte_order_mark
-from tgrepd_engine.kernels.layout import TEXT_BYTES
+from tgrepd_engine.kernels.layout import LINE_FEED, TEXT_BYTES
 from tgrepd_engine.kernels.machine import Record, bytes_at, c_close, kernel, line_start, memchr
 from tgrepd_engine.kernels.search.layout import PIECE_BYTES
 from tgrepd_engine.text.kinds import FIRST_READ, HAS_BOM, MARK_SIZE
 
-LINE_FEED = ord("\n")
 # ripgrep's buffer triples until it holds a line, so it is shorter than so many pieces that held that line.
 BUFFER_PIECES = 4
 # In place of a piece's length: only the searcher reads this file as ripgrep does; it is to be passed over.
