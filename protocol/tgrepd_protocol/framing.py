@@ -76,7 +76,7 @@ def _too_deep() -> InvalidRequest:
 
 def decode_request(line: bytes | bytearray) -> Any:
     message = decode(line)
-    if isinstance(message, dict | list) and line.count(b"[") + line.count(b"{") > MAX_NESTING:
+    if line.count(b"[") + line.count(b"{") > MAX_NESTING and isinstance(message, dict | list):
         level = [message]
         for _ in range(MAX_NESTING):
             groups = (each.values() if isinstance(each, dict) else each for each in level)

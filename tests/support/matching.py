@@ -24,7 +24,7 @@ class Kernels:
         text = text.removesuffix(b"\n")
         framed, marks = _framed(b"\n", text), guarded(8 * (len(text) // 64 + 1))
         with self.query.matching() as matching:
-            verdict = mark_text(matching, address(framed) + MARGIN, len(text), address(marks))
+            verdict = mark_text(matching.record, address(framed) + MARGIN, len(text), address(marks))
         ends = np.flatnonzero(np.unpackbits(marks, bitorder="little")).tolist()
         assert bool(ends) == (verdict == 1)
         return verdict if verdict < 0 else ends
@@ -37,11 +37,12 @@ class Kernels:
         framed = _framed(b"a", line)
         where = address(framed) + MARGIN, len(line)
         with self.query.matching() as matching:
-            pairs = _written(lambda *target: list_spans(matching, *where, *target), 8)
+            record = matching.record
+            pairs = _written(lambda *target: list_spans(record, *where, *target), 8)
             return [
                 (
                     *span,
-                    replace and _written(lambda *to, at=span: replace_span(matching, *where, *at, *to), 1),
+                    replace and _written(lambda *to, at=span: replace_span(record, *where, *at, *to), 1),
                 )
                 for span in np.frombuffer(pairs, np.int32).reshape(-1, 2).tolist()
             ]

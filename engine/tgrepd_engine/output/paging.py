@@ -104,7 +104,9 @@ class RowPage(Page):
             terminator=params.terminator,
         )
         self._writer = Writer(format, job)
+        is_skipping = self._resume_after or self._to_skip is not None
         self._wants = Wants(
+            room=UNLIMITED if is_skipping else self._room,
             spans=not params.invert_match,
             first_line_only=params.files_only,
             stops_early=not params.count_total,
@@ -123,10 +125,7 @@ class RowPage(Page):
         return count
 
     def wants(self) -> Wants:
-        if self.is_full:
-            return self._wants._replace(detail=COUNTS if self._tally else TOTAL, spans=False)
-        is_skipping = self._resume_after or self._to_skip is not None
-        return self._wants if is_skipping else self._wants._replace(room=self._room)
+        return self._wants
 
     def take(self, hits: Hits) -> bool:
         self.total += hits.total
@@ -150,6 +149,10 @@ class RowPage(Page):
         stop, taken = _past_results(flags, first, self._room)
         self._room -= taken
         self.is_full = stop < len(flags)
+        if self.is_full:
+            self._wants.detail, self._wants.spans = COUNTS if self._tally else TOTAL, False
+        elif not self._resume_after and self._to_skip is None:
+            self._wants.room = self._room
         if first == stop:
             return
         file = bisect_right(file_stops, stop - 1)

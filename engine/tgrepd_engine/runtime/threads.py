@@ -89,7 +89,7 @@ def in_order(
                 queued.append(task)
             if not queued:
                 return
-            if not (queued[0].unfinished.locked() and any(task.run() for task in queued)):
+            if not (queued[0].unfinished.locked() and any(map(Task.run, queued))):
                 yield queued.popleft().result()
     finally:
         for task in queued:

@@ -3,6 +3,7 @@
 import os
 import stat
 from collections.abc import Iterable, Iterator
+from functools import cache
 from typing import TYPE_CHECKING
 
 from tgrepd_engine.files.request import Request
@@ -34,9 +35,7 @@ class Engines:
             return
         if self._kernels_serve and (job.has_kernels or self._are_worth_loading(files)):
             if self._sifter is None:
-                from tgrepd_engine.search.sifter import Sifter
-
-                self._sifter = Sifter(self._params, self._matcher, self._request, self._consumer)
+                self._sifter = _sifter_class()(self._params, self._matcher, self._request, self._consumer)
                 job.has_kernels = True
             yield from self._sifter.hits(files)
             return
@@ -46,12 +45,15 @@ class Engines:
 
     def deliver(self, found: Iterable[Hits | Unsifted]) -> bool:
         """False once the consumer has ended the search."""
-        consumer, request = self._consumer, self._request
-        searcher = Searcher(self._params, self._matcher, consumer, request.problems, request.job)
-        return all(
-            consumer.take(each) if isinstance(each, Hits) else searcher.search_file(each, request)
-            for each in found
-        )
+        for each in found:
+            if not (self._consumer.take(each) if isinstance(each, Hits) else self._search_file(each)):
+                return False
+        return True
+
+    def _search_file(self, file: Unsifted) -> bool:
+        request = self._request
+        searcher = Searcher(self._params, self._matcher, self._consumer, request.problems, request.job)
+        return searcher.search_file(file, request)
 
     def _are_worth_loading(self, files: Files) -> bool:
         """Once the searcher would take longer than loading them does."""
@@ -68,6 +70,14 @@ class Engines:
         from tgrepd_engine.kernels.loader import are_compiled
 
         return are_compiled()
+
+
+@cache
+def _sifter_class() -> type["Sifter"]:
+    """Imported late, since it loads NumPy."""
+    from tgrepd_engine.search.sifter import Sifter
+
+    return Sifter
 
 
 def _kernels_serve(params: SearchParams, matcher: Matcher, request: Request) -> bool:

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from ctypes import Structure, sizeof
 from typing import NamedTuple, Protocol
 
+from msgspec import Struct
+
 from tgrepd_engine.kernels.layout import MARGIN
 from tgrepd_engine.kernels.search.layout import LINES, File, Line
 from tgrepd_engine.runtime.costs import UNLIMITED
@@ -12,6 +14,10 @@ from tgrepd_engine.runtime.costs import UNLIMITED
 WORD_BYTES = 8
 FILE_BYTES, LINE_BYTES = sizeof(File), sizeof(Line)
 PADDING = bytes(MARGIN)
+_COLUMNS = {
+    layout: {field[0]: slice(at, None, len(layout._fields_)) for at, field in enumerate(layout._fields_)}
+    for layout in (File, Line)
+}
 
 
 class Hits(NamedTuple):
@@ -61,8 +67,7 @@ class Hits(NamedTuple):
 
 
 def _column(records: bytes | bytearray, layout: type[Structure], field: str) -> memoryview:
-    start: int = getattr(layout, field).offset // WORD_BYTES
-    return memoryview(records).cast("q")[start :: sizeof(layout) // WORD_BYTES]
+    return memoryview(records).cast("q")[_COLUMNS[layout][field]]
 
 
 class Gathering:
@@ -111,7 +116,7 @@ class Gathering:
         return start, len(self._text)
 
 
-class Wants(NamedTuple):
+class Wants(Struct):
     """The least that a consumer must be told. It may be told more.
 
     Only `detail`, `room` and `spans` may change during a search, and they may only fall.

@@ -4,6 +4,7 @@ import ctypes
 import re
 from array import array
 from itertools import accumulate, chain
+from typing import Self
 
 from tgrepd_engine.kernels.pattern import layout
 from tgrepd_engine.kernels.pattern.layout import ONLY_SEARCHER, STOPPED
@@ -29,27 +30,28 @@ class Matching(Pooled):
 
     def __init__(self) -> None:
         self._callback = Callback(self._answer)
-        self._record = layout.Matching(callback=ctypes.cast(self._callback, ctypes.c_void_p).value or 0)
+        self.record = layout.Matching(callback=ctypes.cast(self._callback, ctypes.c_void_p).value or 0)
         self._error: BaseException | None = None
         self._replaced_line: tuple[int, ...] = ()
         self._replacements: dict[Span, bytes] = {}
         self._cache: tuple[layout.DfaCache, Array] | None = None
         self._serial = 0
 
-    def begin(self, query: layout.Query, pattern: Pattern) -> layout.Matching:
-        self._pattern, record = pattern, self._record
+    def begin(self, query: layout.Query, pattern: Pattern) -> Self:
+        self._pattern, record = pattern, self.record
         record.query, record.work = ctypes.addressof(query), 0
         record.patience = QUICK_PATIENCE if pattern.job.quick else PATIENCE
         if self._serial != pattern.serial:
             self._serial, record.asked, record.served = pattern.serial, layout.NO_LINES, layout.NO_LINES
-        return record
+        return self
 
-    def raise_what_stopped(self) -> None:
+    def __exit__(self, *exception: object) -> None:
+        """Raises whatever STOPPED a kernel."""
         try:
             if self._error:
                 raise self._error
         finally:
-            self._error = None
+            super().__exit__()
 
     def shrink(self) -> None:
         del self._pattern
@@ -68,12 +70,12 @@ class Matching(Pooled):
             return STOPPED
 
     def _poll(self) -> int:
-        self._pattern.job.spend(self._record.work)
-        self._record.work = 0
+        self._pattern.job.spend(self.record.work)
+        self.record.work = 0
         return 0
 
     def _make_nfa(self) -> int:
-        record = self._record
+        record = self.record
         for lines in range(record.asked, record.served, -1):
             if nfa := self._pattern.nfa(lines):
                 self._cache = self._cache or _new_cache()
@@ -83,15 +85,15 @@ class Matching(Pooled):
         return 0
 
     def _text(self) -> bytes:
-        self._pattern.job.spend(costs.PYTHON_MATCH + costs.PYTHON_BYTE * self._record.length)
-        return ctypes.string_at(self._record.text, self._record.length)
+        self._pattern.job.spend(costs.PYTHON_MATCH + costs.PYTHON_BYTE * self.record.length)
+        return ctypes.string_at(self.record.text, self.record.length)
 
     def _mark_lines(self) -> int:
         """The text is whole lines, and its first byte has the bit `start` of the marks."""
-        text, job, before = self._text(), self._pattern.job, self._record.start - 1
+        text, job, before = self._text(), self._pattern.job, self.record.start - 1
         if not text.isascii() and STRAY_LINE_START.search(text):
             return ONLY_SEARCHER
-        marks = (ctypes.c_uint8 * ((before + len(text)) // 8 + 1)).from_address(self._record.target)
+        marks = (ctypes.c_uint8 * ((before + len(text)) // 8 + 1)).from_address(self.record.target)
         found = 0
         for _, end in self._pattern.matcher.matching_lines(text, 0, len(text), job):
             job.spend(costs.PYTHON_MATCH)
@@ -100,12 +102,12 @@ class Matching(Pooled):
         return found
 
     def _find_spans(self) -> int:
-        spans = self._pattern.matcher.spans(self._text(), 0, self._record.length, self._pattern.job)
-        self._write(array("i", chain.from_iterable(spans[: self._record.room])).tobytes())
+        spans = self._pattern.matcher.spans(self._text(), 0, self.record.length, self._pattern.job)
+        self._write(array("i", chain.from_iterable(spans[: self.record.room])).tobytes())
         return len(spans)
 
     def _replace(self) -> int:
-        record, pattern = self._record, self._pattern
+        record, pattern = self.record, self._pattern
         if self._replaced_line != (key := (record.line_serial, record.text, record.length)):
             edits = pattern.matcher.replacements(
                 self._text(), 0, record.length, pattern.template, pattern.job
@@ -116,7 +118,7 @@ class Matching(Pooled):
         return len(replacement)
 
     def _write(self, data: bytes) -> None:
-        ctypes.memmove(self._record.target, data, len(data))
+        ctypes.memmove(self.record.target, data, len(data))
 
 
 def _new_cache() -> tuple[layout.DfaCache, Array]:

@@ -3,8 +3,6 @@
 import ctypes
 import struct
 from array import array
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import lru_cache
 from itertools import accumulate
 
@@ -134,12 +132,9 @@ class Query:
         if params.replace is not None:
             self.pattern.lend_template(self.record, params.replace.encode(errors="surrogateescape"))
 
-    @contextmanager
-    def matching(self) -> Iterator[layout.Matching]:
-        """One thread's record for the kernels to match with. Whatever STOPPED one is raised at the end."""
-        with Matching.borrow() as matching:
-            yield matching.begin(self.record, self.pattern)
-            matching.raise_what_stopped()
+    def matching(self) -> Matching:
+        """What one thread needs to match with. Use it in a `with`."""
+        return Matching.borrow().begin(self.record, self.pattern)
 
     def __str__(self) -> str:
         arms = (layout.Arm * self.record.arm_count).from_buffer(self._memory)

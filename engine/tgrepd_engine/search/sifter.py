@@ -36,7 +36,7 @@ from tgrepd_protocol.search import SearchParams
 UNIT_BYTES, SPAN_BYTES = sizeof(index_layout.Unit), sizeof(layout.Span)
 # A task is long enough to repay handing it to a thread, and short enough to share out evenly. Tasks shrink
 # while their hits overflow a batch, since only a task's first batch is made on another thread.
-LEAST_TASK_UNITS, USUAL_TASK_UNITS, MOST_TASK_UNITS = 8, 100, 768
+LEAST_TASK_UNITS, USUAL_TASK_UNITS, MOST_TASK_UNITS = 8, 64, 768
 # For a consumer that stops early, files are taken in stretches that grow by this factor.
 FIRST_STRETCH, STRETCH_GROWTH = 1024, 4
 
@@ -119,7 +119,7 @@ class Task:
                     outcome = layout.PAUSED
                     while outcome == layout.PAUSED:
                         job.check()
-                        outcome = sift(terms, task, matching, batch.record, scratch.record)
+                        outcome = sift(terms, task, matching.record, batch.record, scratch.record)
                         job.spend(task.work * (costs.UNINDEXED_BYTE if isinstance(files, Listed) else 0))
                 if batch.record.file_count or batch.record.total:
                     self.found.append(hits := batch.hits(terms.replaces))
@@ -144,10 +144,11 @@ class Sifter:
     def __init__(self, params: SearchParams, matcher: Matcher, request: Request, consumer: Consumer) -> None:
         self._params, self._matcher, self._request = params, matcher, request
         self.consumer, self.job = consumer, request.job
-        self._passthru = params.passthru and consumer.wants().detail == layout.LINES
+        wants = consumer.wants()
+        self._passthru = params.passthru and wants.detail == layout.LINES
         self._query: Query | None = None
         self._is_planned = False
-        self._task_units = USUAL_TASK_UNITS if consumer.wants().stops_early else MOST_TASK_UNITS
+        self._task_units = USUAL_TASK_UNITS if wants.stops_early else MOST_TASK_UNITS
 
     def hits(self, files: Listed | FileSet) -> Iterator[Hits | Unsifted]:
         target = self._target(files)
@@ -253,16 +254,14 @@ class Sifter:
     def _tasks(
         self, target: Target, units: memoryview, low: int, high: int, least: int
     ) -> Iterator[Callable[[], Task]]:
-        """A file's units all go to one task."""
+        """A file's units all go to one task. The last tasks are the shortest, so the threads end together."""
         positions = units.cast("i")[:: UNIT_BYTES // 4]
         count, first = len(positions), 0
         self.job.candidates += count
-        share = max(count // (3 * CORES) + 1, least)
         while low < high:
-            size = min(share, self._task_units)
-            stop = (
-                count if count - first < 2 * size else bisect_left(positions, positions[first + size - 1] + 1)
-            )
+            size = min(max((count - first) // (2 * CORES), least), self._task_units)
+            is_last = count - first <= size * 3 // 2
+            stop = count if is_last else bisect_left(positions, positions[first + size - 1] + 1)
             end = high if stop == count else positions[stop]
             some = bytes(units[first * UNIT_BYTES : stop * UNIT_BYTES])
             yield Task(self, target, some, low, end).advance

@@ -9,6 +9,7 @@ from tgrepd_engine.text.kinds import IS_BIG_ENDIAN, IS_UTF16, MARK_SIZE, kind_by
 # ripgrep decodes in pieces of this size. That shows in its answers, as the size of its first read does,
 # since a NUL byte hides the lines that arrive in the same read.
 DECODED_PIECE = 8 * 1024
+_ASCII_SAMPLE = b"\x1b$B" + bytes(range(128))
 
 
 def transcode(raw: bytes) -> bytes:
@@ -25,9 +26,8 @@ def _utf16_codec(kind: int) -> str:
 
 def keeps_ascii(label: str) -> bool:
     """Whether a file of ASCII alone reads the same in this encoding."""
-    sample = b"\x1b$B" + bytes(range(128))
     new_decoder = find_decoder(label)
-    return new_decoder is None or new_decoder().decode(sample, True) == sample.decode()
+    return new_decoder is None or new_decoder().decode(_ASCII_SAMPLE, True) == _ASCII_SAMPLE.decode()
 
 
 # Gives at most so many bytes, and none only at the end. Raises OSError or `ReadFailed`.

@@ -4,8 +4,8 @@ import errno
 import os
 import stat
 
-from tgrepd_engine.kernels.files.layout import LONGEST_PATH
-from tgrepd_engine.kernels.files.opening import SLASH, open_path
+from tgrepd_engine.kernels.files.layout import LONGEST_PATH, SLASH
+from tgrepd_engine.kernels.files.opening import open_path
 from tgrepd_engine.kernels.files.records import names_at, status_at
 from tgrepd_engine.kernels.machine import (
     Record,

@@ -5,6 +5,7 @@ from ctypes import Structure
 from tgrepd_engine.kernels.boundary import Address, record
 
 LONGEST_PATH = 8192
+SLASH, DOT = b"/."
 
 # An entry's kind. Only a LISTED directory has its contents in the catalogue.
 FILE, LINK, SPECIAL, UNLISTED, LISTED = range(5)

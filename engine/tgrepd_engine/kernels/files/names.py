@@ -36,7 +36,7 @@ class Names:
         return cls(base, text, starts, follow_links)
 
     def __len__(self) -> int:
-        return len(self.starts) - 1
+        return len(self._offsets) - 1
 
     def __getitem__(self, position: int) -> bytes:
         return self.text[self._offsets[position] : self._offsets[position + 1] - 1]

@@ -3,7 +3,7 @@
 import os
 from errno import ELOOP, ENOSYS, EPERM
 
-from tgrepd_engine.kernels.files.layout import LONGEST_PATH
+from tgrepd_engine.kernels.files.layout import DOT, LONGEST_PATH, SLASH
 from tgrepd_engine.kernels.machine import (
     bytes_at,
     c_close,
@@ -25,7 +25,6 @@ from tgrepd_platform.file_constants import (
     SYS_OPENAT2,
 )
 
-SLASH, DOT = b"/."
 O_NOFOLLOW = os.O_NOFOLLOW
 OPEN_HOW_BYTES = 24
 

@@ -1,10 +1,8 @@
 """Kernels over the catalogue's columns: finding a path, and choosing files."""
 
-from tgrepd_engine.kernels.files.layout import FILE, LISTED, SELECTED
+from tgrepd_engine.kernels.files.layout import FILE, LISTED, SELECTED, SLASH
 from tgrepd_engine.kernels.files.records import columns_at, names_at
 from tgrepd_engine.kernels.machine import bytes_at, entry_point, memmove, shorts_at, words_at
-
-SLASH = ord("/")
 
 
 @entry_point

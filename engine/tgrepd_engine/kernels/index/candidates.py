@@ -1,6 +1,7 @@
 """Kernels that find the blocks whose signatures meet a plan."""
 
 from tgrepd_engine.kernels.files.disk import size_and_time
+from tgrepd_engine.kernels.index.layout import BLOCK_RECORD_BYTES
 from tgrepd_engine.kernels.index.records import block_at, segment_at, unit_at
 from tgrepd_engine.kernels.machine import (
     Record,
@@ -20,6 +21,8 @@ from tgrepd_engine.kernels.pattern.records import arm_at, clause_at, query_at
 WHOLE_CLAUSES = 6
 # Those are read so many clauses at a time, since a test between two reads makes the second wait.
 CLAUSES_AT_ONCE = 5
+# With so many words alive, most of a row is read anyway.
+CROWD_OF_WORDS = 8
 
 
 @kernel
@@ -45,8 +48,8 @@ def block_meets(segment: Record, number: int, arm: Record) -> bool:
 
 
 @kernel
-def _fetch_rows(segment: Record, arm: Record) -> None:
-    for number in range(min(arm.clause_count, WHOLE_CLAUSES)):
+def _fetch_rows(segment: Record, arm: Record, first_clause: int) -> None:
+    for number in range(first_clause, min(arm.clause_count, first_clause + WHOLE_CLAUSES)):
         row = clause_at(arm.clauses, number).rows[0]
         prefetch(segment.signatures + 8 * segment.words * row, min(8 * segment.words, 1280))
 
@@ -71,6 +74,8 @@ def _blocks_meeting(segment: Record, arm: Record, result: int, spare: int, alive
         indexes[count] = word
         count += bitmap[word] != 0
     for first in range(WHOLE_CLAUSES, arm.clause_count, CLAUSES_AT_ONCE):
+        if count >= CROWD_OF_WORDS:
+            _fetch_rows(segment, arm, first)
         kept = 0
         for index in range(count):
             word = indexes[index]
@@ -90,15 +95,16 @@ def _mark_candidates(query: Record, segment: Record, following: Record, work: in
     memset(work + 24 * words, 0, 8 * words)
     for number in range(query.arm_count):
         if number + 1 < query.arm_count:
-            _fetch_rows(segment, arm_at(query.arms, number + 1))
+            _fetch_rows(segment, arm_at(query.arms, number + 1), 0)
         else:
-            _fetch_rows(following, arm_at(query.arms, 0))
+            _fetch_rows(following, arm_at(query.arms, 0), 0)
         for at in range(_blocks_meeting(segment, arm_at(query.arms, number), result, spare, alive)):
             word = words_at(alive)[at]
             bits, earlier = words_at(result)[word], union[word]
             union[word] = earlier | bits
             while bits:
                 block = 64 * word + lowest_bit(bits)
+                prefetch(segment.blocks + BLOCK_RECORD_BYTES * block, 1)
                 groups[block] = (groups[block] if earlier & bits & -bits else 0) | 1 << (number & 63)
                 bits &= bits - 1
 

@@ -1,6 +1,6 @@
 """The records and constants of the index."""
 
-from ctypes import Structure
+from ctypes import Structure, sizeof
 
 from tgrepd_engine.kernels.boundary import Address, Int32, record
 from tgrepd_engine.kernels.files.layout import Names
@@ -56,6 +56,9 @@ class Block(Structure):
     first_line: int = 0
     document: Int32 = 0
     length: Int32 = 0
+
+
+BLOCK_RECORD_BYTES = sizeof(Block)
 
 
 @record

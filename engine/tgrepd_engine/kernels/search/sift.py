@@ -3,7 +3,7 @@
 from ctypes import sizeof
 
 from tgrepd_engine.kernels.index.blocks import close_file
-from tgrepd_engine.kernels.index.layout import READ_WHOLE, Block, Segment
+from tgrepd_engine.kernels.index.layout import BLOCK_RECORD_BYTES, READ_WHOLE, Segment
 from tgrepd_engine.kernels.index.records import block_at, document_at, segment_at, unit_at
 from tgrepd_engine.kernels.layout import LINE_FEED, RETURN
 from tgrepd_engine.kernels.machine import (
@@ -38,7 +38,7 @@ from tgrepd_engine.kernels.search.lines import frame, lines_back, lists_lines, l
 from tgrepd_engine.kernels.search.pieces import SKIPPED, close_pieces, is_clean_ahead, open_pieces, read_piece
 from tgrepd_engine.kernels.search.records import batch_at, task_at, terms_at
 
-BLOCK_RECORD_BYTES, SEGMENT_RECORD_BYTES = sizeof(Block), sizeof(Segment)
+SEGMENT_RECORD_BYTES = sizeof(Segment)
 # Beside the reasons to return: the search goes on, in this file or in the next.
 GO_ON, FILE_IS_OVER = -1, -2
 # Opening a file takes as long as searching so much text.

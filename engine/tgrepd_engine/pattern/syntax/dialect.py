@@ -25,7 +25,7 @@ MAX_STATES = 500_000
 # Patterns longer than this take more than a quick job's time to read.
 _QUICK_LENGTH = 2000
 
-_SPECIAL = r"\.+*?()|[]{}^$#&~-"
+_SPECIAL = frozenset(r"\.+*?()|[]{}^$#&~-")
 _PCRE2_HINT = "\n\nBackreferences and look-around need -P (--pcre2)."
 _ESCAPES = {"\n": r"\n", "\r": r"\r", "\0": r"\0"}
 _BANNED_LINE_END = (
@@ -74,7 +74,7 @@ def _parse_default(patterns: tuple[str, ...], joined: str, params: SearchParams,
     line_ends = "" if params.multiline else "\0" if params.null_data else "\r\n" if params.crlf else "\n"
     if (
         not (params.case_insensitive or params.smart_case)
-        and (params.fixed_string or not any(special in joined for special in _SPECIAL))
+        and (params.fixed_string or _SPECIAL.isdisjoint(joined))
         and not (line_ends and (line_ends[0] in joined or line_ends[-1] in joined))
     ):
         return Parsed(_bounded(alternate([Literal(pattern.encode()) for pattern in patterns]), params), {})
