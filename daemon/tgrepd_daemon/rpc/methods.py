@@ -59,7 +59,8 @@ METHODS = {
     "stream": Method(answers.stream, "quick", is_use=True),
     "files": Method(_whole, "thread", is_use=True),
     "run": Method(answers.run, "quick", is_use=True, owner_only=True),
-    "tool": Method(_whole, "quick", is_use=True, owner_only=True),
+    # Whether a grep is quick shows only after its search, which would then have to be made again.
+    "tool": Method(_whole, "thread", is_use=True, owner_only=True),
     "tool_search": Method(_whole, "thread", is_use=True, owner_only=True),
     "status": Method(_status, "thread"),
     "reload": Method(_reload, "thread"),

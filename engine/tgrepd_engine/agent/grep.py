@@ -17,7 +17,6 @@ from tgrepd_engine.agent.page import Page
 from tgrepd_engine.agent.places import places
 from tgrepd_engine.agent.reply import Reply
 from tgrepd_engine.agent.target import Target
-from tgrepd_engine.runtime import costs
 from tgrepd_engine.runtime.job import Job
 from tgrepd_engine.workspace.snapshot import Snapshot
 from tgrepd_protocol.tools import (
@@ -36,8 +35,6 @@ WHOLE_SPILL = "Full grep result"
 ADVICE = "narrow pattern, path or include"
 # A guess, which only decides how many files are fetched at a time.
 USUAL_LINE_BYTES = 40
-# The headings of more files outlast a quick job. Saying so at once saves making half of them twice.
-QUICKLY_HEADED_FILES = 24
 
 
 def grep(arguments: GrepArguments, call: ToolParams, snapshot: Snapshot, job: Job) -> ToolResult:
@@ -50,8 +47,6 @@ def grep(arguments: GrepArguments, call: ToolParams, snapshot: Snapshot, job: Jo
 
 def _lines(found: Found, arguments: GrepArguments, budget: Budget, reply: Reply) -> ToolResult:
     counts, total = found.counts, found.total
-    if len(counts) > QUICKLY_HEADED_FILES:
-        found.job.spend(costs.UNBOUNDED)
     order = Order(found, arguments)
     page = Page(
         order.matches(), arguments, budget, budget.matches, lambda match: f"{match[0]} {counts[match[0]]}"
@@ -77,7 +72,7 @@ def _lines(found: Found, arguments: GrepArguments, budget: Budget, reply: Reply)
 
 
 def _files(found: Found, arguments: GrepArguments, budget: Budget, reply: Reply) -> ToolResult:
-    files, with_counts = Order(found, arguments).files(), arguments.output_mode == "counts"
+    files, with_counts = list(Order(found, arguments).files()), arguments.output_mode == "counts"
     total = len(files)
 
     def entry(file: str) -> PathCount:

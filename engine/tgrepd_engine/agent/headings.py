@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from tgrepd_engine.agent.order import Lead
 from tgrepd_engine.agent.sources import TargetSources
+from tgrepd_engine.output.rows import PlacedRow
 from tgrepd_engine.symbols.symbol import HAVE_MEMBERS, Symbol
-from tgrepd_protocol.search import Row
 
 
 class Heading(NamedTuple):
@@ -20,7 +20,7 @@ class Headings:
         # The latest function that can hold no other symbol, and its file.
         self._latest = "", Heading("", 0, 0)
 
-    def of(self, file: str, row: Row, lead: Lead | None) -> Heading | None:
+    def of(self, file: str, row: PlacedRow, lead: Lead | None) -> Heading | None:
         """The innermost symbol of more than one line, or the definition that leads."""
         if lead:
             _, _, source, symbol = lead.definition
@@ -30,7 +30,7 @@ class Headings:
         latest_file, latest = self._latest
         if file == latest_file and latest.first <= row.line <= latest.last:
             return latest
-        if not (known := self._sources.around(file, row)):
+        if not (known := self._sources.around(file, row, one_liners=False)):
             return None
         source, symbols = known
         if not (chain := [each for each in symbols if each.first < each.last and each.kind != "namespace"]):

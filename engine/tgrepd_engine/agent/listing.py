@@ -7,6 +7,7 @@ from tgrepd_engine.agent.find import Found, Match
 from tgrepd_engine.agent.headings import Heading, Headings
 from tgrepd_engine.agent.order import Lead, Order
 from tgrepd_engine.agent.present import preview, value_bytes
+from tgrepd_engine.output.rows import PlacedRow
 from tgrepd_engine.runtime import costs
 from tgrepd_protocol.search import Row
 from tgrepd_protocol.tools import Budget, Line
@@ -138,7 +139,7 @@ class Listing:
             room, self._room = room - size, self._room - size
         section.headings = {min(section.lines): text for text in section.headings.values() if section.lines}
 
-    def _with_context(self, row: Row, by_number: dict[int, Row]) -> list[Row]:
+    def _with_context(self, row: PlacedRow, by_number: dict[int, PlacedRow]) -> list[PlacedRow]:
         """The nearest lines first."""
         after = range(row.line + 1, row.line + min(self._after, len(by_number)) + 1)
         before = range(row.line - 1, row.line - min(self._before, len(by_number)) - 1, -1)

@@ -4,21 +4,20 @@ import os
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
+from functools import partial
 from itertools import accumulate, islice
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from tgrepd_engine.agent.find import ROWS_AT_ONCE, Found
+from tgrepd_engine.kernels.layout import LINE_FEED
+from tgrepd_engine.kernels.search.layout import CONTEXT
 from tgrepd_engine.output.report import Report
-from tgrepd_engine.pattern.engines.matcher import compile_pattern
+from tgrepd_engine.output.rows import PlacedRow
 from tgrepd_engine.runtime import costs
-from tgrepd_engine.runtime.re2_options import byte_options
-from tgrepd_engine.search import pipeline
 from tgrepd_engine.search.hits import Hits, Wants
-from tgrepd_engine.symbols.shapes import KEYWORDS, LONGEST_LINE, Shape, lines_shaped, shape_of
+from tgrepd_engine.symbols.shapes import KEYWORDS, LONGEST_LINE, Shape, ShapedLines, shape_of
 from tgrepd_engine.text.lines import without_line_end
-from tgrepd_protocol.search import Row, SearchParams
+from tgrepd_protocol.search import SearchParams
 
 # A pattern with more words than this is not looking for a name.
 MOST_WORDS = 12
@@ -26,8 +25,7 @@ LONGEST_PATTERN = 1000
 # A definition names itself early in its line.
 MOST_IN_A_LINE = 4
 # Of the lines that look like definitions, among very many matches.
-MOST_SHAPED_LINES = 5000
-PICKER_MEMORY = 32 << 20
+MOST_PICKED = {Shape.LIKELY: 5000, Shape.POSSIBLE: 1000}
 
 # Escapes, classes, flags and counts hold letters that are no part of a word.
 _SYNTAX = re.compile(
@@ -42,7 +40,7 @@ class Mention(NamedTuple):
     """A name in a matching line that is one of the pattern's words, or holds one."""
 
     file: str
-    row: Row
+    row: PlacedRow
     name: str
     is_whole: bool
     shape: Shape
@@ -68,7 +66,7 @@ class Words:
         )
         self._sought = [name.lower() for name in self.names] if self.ignores_case else self.names
 
-    def mentions(self, file: str, row: Row, spans: list[tuple[int, int]]) -> Iterator[Mention]:
+    def mentions(self, file: str, row: PlacedRow, spans: list[tuple[int, int]]) -> Iterator[Mention]:
         line = row.content
         if len(line) > LONGEST_LINE:
             return
@@ -108,49 +106,50 @@ def every_mention(found: Found, words: Words) -> list[Mention] | None:
 
 
 def shaped_mentions(found: Found, words: Words, shape: Shape) -> list[Mention]:
-    """Those of one shape, picked out of any number of matches as the search is run again."""
+    """Those of one shape, picked out of any number of matches."""
     found.job.spend(costs.UNBOUNDED)
-    params = replace(found.params, before_context=0, after_context=0)
-    matcher = compile_pattern(params, found.job)
-    picker = _Picker(lines_shaped(shape, words.names, words.ignores_case))
-    for scope in found.target.scopes(params):
-        picker.report = Report(scope, found.snapshot)
-        pipeline.search(scope, matcher, found.snapshot, picker, picker.report, found.job)
+    rows: list[tuple[str, PlacedRow]] = []
+    found.replay(
+        partial(_Picker, ShapedLines(shape, words.names, words.ignores_case), MOST_PICKED[shape], rows)
+    )
     return [
         mention
-        for file, row in picker.rows
+        for file, row in rows
         if file in found.counts
         for mention in islice(words.mentions(file, row, [(0, len(row.content))]), MOST_IN_A_LINE)
         if mention.shape is shape
     ]
 
 
-class _Picker:
-    """Keeps the matching lines that a second pattern matches too."""
+class _Picker(NamedTuple):
+    """Adds to `rows` the matching lines that have a shape, until there are so many."""
 
+    shaped: ShapedLines
+    most: int
+    rows: list[tuple[str, PlacedRow]]
     report: Report
-
-    def __init__(self, pattern: bytes) -> None:
-        import re2
-
-        options = byte_options(PICKER_MEMORY)
-        options.never_nl = options.never_capture = True
-        self._pattern = re2.compile(pattern, options)
-        self.rows: list[tuple[str, Row]] = []
 
     def wants(self) -> Wants:
         return Wants()
 
     def take(self, hits: Hits) -> bool:
-        text = bytes(hits.text)
-        lines = [
-            text[start:end] for start, end in zip(hits.of_lines("start"), hits.of_lines("end"), strict=True)
-        ]
-        line_ends = list(accumulate(len(line) + 1 for line in lines))
+        # Each file's path follows its lines, and must not run into them or the next.
+        text = bytearray(hits.text)
+        for start, end in zip(hits.of_files("path_start"), hits.of_files("path_end"), strict=True):
+            text[start] = text[end - 1] = LINE_FEED
+        starts, ends, numbers, offsets, flags = map(
+            hits.of_lines, ("start", "end", "number", "offset", "flags")
+        )
         file_ends = list(accumulate(hits.of_files("line_count")))
-        for match in islice(self._pattern.finditer(b"\n".join(lines)), MOST_SHAPED_LINES - len(self.rows)):
-            at = bisect_right(line_ends, match.start())
-            file = os.fsdecode(self.report.relative(hits.path(bisect_right(file_ends, at))))
-            content = without_line_end(lines[at], crlf=True)[: LONGEST_LINE + 1].decode(errors="replace")
-            self.rows.append((file, Row("match", file, hits.of_lines("number")[at], content, [])))
-        return len(self.rows) < MOST_SHAPED_LINES
+        for place in self.shaped.starts(bytes(text)):
+            at = bisect_right(starts, place) - 1
+            if len(self.rows) >= self.most:
+                return False
+            if at >= 0 and place < ends[at] and not flags[at] & CONTEXT:
+                file = os.fsdecode(self.report.relative(hits.path(bisect_right(file_ends, at))))
+                line = bytes(text[starts[at] : min(ends[at], starts[at] + LONGEST_LINE + 3)])
+                content = without_line_end(line, crlf=True).decode(errors="replace")
+                self.rows.append(
+                    (file, PlacedRow("match", file, numbers[at], content, [], offset=offsets[at]))
+                )
+        return True

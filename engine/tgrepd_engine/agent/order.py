@@ -4,14 +4,14 @@ from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import pairwise
+from itertools import filterfalse, pairwise, repeat
 from operator import attrgetter
 from typing import NamedTuple
 
 from tgrepd_engine.agent.definitions import Definition, Definitions, Evidence
 from tgrepd_engine.agent.find import Found, Match
 from tgrepd_engine.agent.mentions import Words
-from tgrepd_engine.agent.roles import Roles
+from tgrepd_engine.agent.roles import Role, Roles
 from tgrepd_engine.agent.sources import TargetSources
 from tgrepd_engine.runtime import costs
 from tgrepd_engine.runtime.costs import UNLIMITED
@@ -19,6 +19,8 @@ from tgrepd_protocol.tools import GrepArguments, listed
 
 # Each file gives its first few matches before any gives more, so that a cut page shows many files.
 ROUNDS = (0, 4, 16, 64, UNLIMITED)
+# Of a source file that uses a name, and is not named after it.
+USUAL_RANK = Role.SOURCE, Evidence.USED, True
 # A name with more definitions that are as good as its best is not being looked up.
 MOST_BODIES_OF_A_NAME = 3
 MOST_BODIES = 8
@@ -43,23 +45,38 @@ class Order:
         self._by_relevance = arguments.order == "relevance" and found.total > 0
         self.sources = TargetSources(found.target, found.job)
 
-    def files(self) -> list[str]:
+    def files(self) -> Iterator[str]:
         """For `counts`, the largest first. Otherwise those that define a name, then by role and evidence."""
         counts = self._found.counts
         if not self._by_relevance or len(counts) == 1:
-            return list(counts)
+            return iter(counts)
         if self._arguments.output_mode == "counts":
-            return sorted(counts, key=counts.__getitem__, reverse=True)
+            return iter(sorted(counts, key=counts.__getitem__, reverse=True))
+        return self._files_by_relevance()
+
+    def _files_by_relevance(self) -> Iterator[str]:
+        """Most files have the usual rank, so a page is full before many have been ranked."""
+        counts, evidence, role = self._found.counts, self._definitions.evidence, self._roles.of
         self._found.job.spend(costs.RANKED_FILE * len(counts))
-        defining = dict.fromkeys(definition.file for definition in self._definitions.best)
-        evidence, role = self._definitions.evidence, self._roles.of
-        names = {_plain(name) for name in self._words.names}
+        namesakes = _named_after(list(counts), self._words.names)
 
         def rank(file: str) -> tuple[int, int, bool]:
-            stem = file.rpartition("/")[2].partition(".")[0]
-            return role(file), evidence.get(file, Evidence.USED), _plain(stem) not in names
+            return role(file), evidence.get(file, Evidence.USED), file not in namesakes
 
-        return [*defining, *sorted((file for file in counts if file not in defining), key=rank)]
+        first = dict.fromkeys(definition.file for definition in self._definitions.best)
+        promising = namesakes.union(file for file, known in evidence.items() if known < Evidence.USED)
+        ranks = {file: rank(file) for file in filter(promising.__contains__, counts)}
+        first |= dict.fromkeys(
+            sorted((file for file in ranks if ranks[file] < USUAL_RANK), key=ranks.__getitem__)
+        )
+        yield from first
+        last = {}
+        for file in filterfalse(first.__contains__, counts):
+            if (own := rank(file)) == USUAL_RANK:
+                yield file
+            else:
+                last[file] = own
+        yield from sorted(last, key=last.__getitem__)
 
     def matches(self) -> Iterator[Match]:
         """Each match, once."""
@@ -68,9 +85,14 @@ class Order:
         yield from led
         spreads = self._by_relevance and not self._found.target.call.for_program
         for low, high in pairwise(ROUNDS if spreads else (0, UNLIMITED)):
+            with_more = []
             for file in files:
-                yield from (m for nth in range(low, min(high, counts[file])) if (m := (file, nth)) not in led)
-            files = [file for file in files if counts[file] > high]
+                yield from filterfalse(
+                    led.__contains__, zip(repeat(file), range(low, min(high, counts[file])))
+                )
+                if counts[file] > high:
+                    with_more.append(file)
+            files = iter(with_more)
 
     @cached_property
     def leads(self) -> list[Lead]:
@@ -122,6 +144,16 @@ class Order:
     @cached_property
     def _definitions(self) -> Definitions:
         return Definitions(self._found, self._words, self._roles, self.sources)
+
+
+def _named_after(files: list[str], names: list[str]) -> set[str]:
+    plain_files, plain_names = _plain("\0".join(files)).split("\0"), set(map(_plain, names))
+    return {
+        file
+        for name in plain_names
+        for file, plain in zip(files, plain_files, strict=True)
+        if name in plain and plain.rpartition("/")[2].partition(".")[0] == name
+    }
 
 
 def _plain(name: str) -> str:

@@ -6,10 +6,11 @@ from functools import cached_property
 from tgrepd_engine.agent.target import Target
 from tgrepd_engine.files.problems import Problems
 from tgrepd_engine.files.request import Request
+from tgrepd_engine.output.rows import PlacedRow
 from tgrepd_engine.runtime.job import Job
 from tgrepd_engine.symbols.source import Source, Sources
 from tgrepd_engine.symbols.symbol import Symbol
-from tgrepd_protocol.search import Row, Scope
+from tgrepd_protocol.search import Scope
 
 # What one grep may parse. An excerpt takes about 100 bytes of it.
 GREP_ALLOWANCE = 256 << 10
@@ -22,13 +23,15 @@ class TargetSources(Sources):
         super().__init__(self._read_file, job, allowance)
         self._target = target
 
-    def around(self, file: str, row: Row) -> tuple[Source, list[Symbol]] | None:
+    def around(
+        self, file: str, row: PlacedRow, *, one_liners: bool = True
+    ) -> tuple[Source, list[Symbol]] | None:
         """The symbols that hold a matching line. None if that is not known, or the file has changed since."""
         source = self.get(file)
-        line = source.lines.line(row.line).decode(errors="replace") if source else ""
+        line = source.lines.line_at(row.offset, row.line).decode(errors="replace") if source else ""
         if not source or not (row.content in line if row.clipped else row.content == line):
             return None
-        symbols = source.around(row.line)
+        symbols = source.around(row.line, one_liners=one_liners)
         return None if symbols is None else (source, symbols)
 
     def _read_file(self, path: str, largest: int) -> bytes | None:

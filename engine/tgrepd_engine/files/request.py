@@ -9,7 +9,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from tgrepd_engine.files.filters import Filters
-from tgrepd_engine.files.paths import encode, lies_in, parent_of, quoted, with_slash
+from tgrepd_engine.files.paths import encode, lies_in, quoted, with_slash
 from tgrepd_engine.files.problems import Problems
 from tgrepd_engine.files.root import Root
 from tgrepd_engine.runtime import costs
@@ -99,13 +99,14 @@ class Request:
     def _reals(self) -> dict[bytes, bytes]:
         return {start.shown: start.real for start in self.starts}
 
+    @cached_property
+    def _prefix_lengths(self) -> list[int]:
+        return sorted({len(start.shown) for start in self.starts if start.is_directory}, reverse=True)
+
     def _beneath_start(self, shown: bytes) -> bytes:
-        directory = shown
-        while directory:
-            prefix = directory[: directory.rfind(b"/") + 1]
-            if prefix in self._reals:
-                return with_slash(self._reals[prefix]) + shown[len(prefix) :]
-            directory = parent_of(directory)
+        for length in self._prefix_lengths:
+            if (prefix := shown[:length]) in self._reals and prefix[-1:] in b"/":
+                return with_slash(self._reals[prefix]) + shown[length:]
         raise _not_found(shown)
 
 

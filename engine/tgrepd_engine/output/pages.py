@@ -1,13 +1,14 @@
 """Answers `search` and `files` as data: one page of rows, and the exact total."""
 
 from collections.abc import Collection
-from typing import cast
+from typing import Any, cast
 
 import msgspec
 from msgspec.structs import replace
 
 from tgrepd_engine.output.paging import CountPage, Emit, RowPage, Tally
 from tgrepd_engine.output.report import Report, readable
+from tgrepd_engine.output.rows import PlacedRow
 from tgrepd_engine.pattern.engines.matcher import compile_pattern
 from tgrepd_engine.runtime.job import Job
 from tgrepd_engine.search import pipeline
@@ -15,7 +16,7 @@ from tgrepd_engine.workspace.snapshot import Snapshot
 from tgrepd_protocol.errors import InvalidInput, TimedOut
 from tgrepd_protocol.search import FilesResult, Row, Scope, SearchParams, SearchResult
 
-ROWS = msgspec.json.Decoder(list[Row])
+ROWS, PLACED_ROWS = msgspec.json.Decoder(list[Row]), msgspec.json.Decoder(list[PlacedRow])
 
 
 def search(
@@ -29,7 +30,7 @@ def search(
 ) -> SearchResult:
     """With `emit`, the rows are only fit for encoding. It takes all but the last of a large answer.
 
-    Beside a page of rows, a `tally` gets every file's count. `only` keeps the search to some of its paths.
+    A `tally` gets every file's count, and makes the rows `PlacedRow`s. `only` names the paths to search.
     """
     job.limit(params.timeout_ms)
     if params.pattern is None and not params.extra_patterns:
@@ -68,7 +69,8 @@ def search(
     else:
         result.num_matches = page.row_count
         if json := page.json()[1:]:
-            result.matches = [cast(Row, msgspec.Raw(json))] if emit else ROWS.decode(b"[%b]" % json)
+            decoder: msgspec.json.Decoder[Any] = PLACED_ROWS if tally else ROWS
+            result.matches = [cast(Row, msgspec.Raw(json))] if emit else decoder.decode(b"[%b]" % json)
     result.elapsed_ms = job.elapsed_ms()
     return result
 

@@ -40,13 +40,23 @@ class Cursor(msgspec.Struct, array_like=True):
 
 
 class Tally:
-    """The matching lines of every file that has any, by printed path and in order."""
+    """How many lines match in every file that has any, by printed path and in order.
 
-    def __init__(self) -> None:
+    `batches` has the lines themselves, unless they take more than `room` bytes.
+    """
+
+    def __init__(self, room: int = 0) -> None:
         self.paths: list[bytes] = []
         self.counts: list[int] = []
+        self.batches: list[Hits] | None = [] if room else None
+        self._room = room
 
     def add(self, hits: Hits) -> None:
+        self._room -= len(hits.text) + len(hits.lines) + len(hits.files)
+        if self.batches is not None and self._room >= 0:
+            self.batches.append(hits)
+        else:
+            self.batches = None
         for path, flags, count in zip(
             hits.paths(), *map(hits.of_files, ("flags", "matched_lines")), strict=True
         ):
@@ -102,15 +112,15 @@ class RowPage(Page):
             replaces=replaces,
             max_line_bytes=min(params.max_line_bytes, UNLIMITED),
             terminator=params.terminator,
+            placed=tally is not None and params.encoding == "auto",
         )
         self._writer = Writer(format, job)
-        is_skipping = self._resume_after or self._to_skip is not None
         self._wants = Wants(
-            room=UNLIMITED if is_skipping else self._room,
             spans=not params.invert_match,
             first_line_only=params.files_only,
             stops_early=not params.count_total,
         )
+        self._want_less()
         self._json: list[bytes] = []
         self._held = 0
         self._ends_a_row = True
@@ -139,7 +149,18 @@ class RowPage(Page):
             )
         if hits.lines and not self.is_full:
             self._take_lines(in_single_lines(hits, self._params.terminator) if self._multiline else hits)
+        self._want_less()
         return self._goes_on()
+
+    def _want_less(self) -> None:
+        wants, tally = self._wants, self._tally
+        wants.spans &= not self.is_full
+        if tally and tally.batches is not None:
+            return
+        if self.is_full:
+            wants.detail = COUNTS if tally else TOTAL
+        elif not self._resume_after and self._to_skip is None:
+            wants.room = self._room
 
     def _take_lines(self, hits: Hits) -> None:
         flags, file_stops = hits.of_lines("flags").tolist(), list(accumulate(hits.of_files("line_count")))
@@ -149,10 +170,6 @@ class RowPage(Page):
         stop, taken = _past_results(flags, first, self._room)
         self._room -= taken
         self.is_full = stop < len(flags)
-        if self.is_full:
-            self._wants.detail, self._wants.spans = COUNTS if self._tally else TOTAL, False
-        elif not self._resume_after and self._to_skip is None:
-            self._wants.room = self._room
         if first == stop:
             return
         file = bisect_right(file_stops, stop - 1)

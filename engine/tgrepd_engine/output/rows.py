@@ -4,15 +4,32 @@ from functools import lru_cache
 
 from tgrepd_engine.kernels.output.layout import ONLY_MATCHES, WHOLE
 from tgrepd_engine.kernels.search.layout import File
-from tgrepd_engine.output.programs import Format, Part, base64, each_span, if_set, if_utf8, number, quoted
+from tgrepd_engine.output.programs import (
+    Format,
+    Part,
+    base64,
+    each_span,
+    if_set,
+    if_utf8,
+    number,
+    quoted,
+    sequence,
+)
 from tgrepd_engine.search.hits import Gathering, Hits
 from tgrepd_engine.text.lines import each_line
+from tgrepd_protocol.search import Row
 
 # No string in a row can hold this, since its quotes would be escaped.
 ROW_START = b',{"type":"'
 
 
-def _row(kind: bytes) -> list[Part]:
+class PlacedRow(Row, gc=False):
+    """With where its line starts in the file's text, if that is known."""
+
+    offset: int = -1
+
+
+def _row(kind: bytes, placed: bool) -> list[Part]:
     return [
         *(ROW_START + kind + b'","file":"', quoted("path"), b'","line":', number("line_number")),
         *(b',"content":"', quoted("content"), b'","spans":['),
@@ -21,14 +38,17 @@ def _row(kind: bytes) -> list[Part]:
         if_utf8("path", [], [b',"file_b64":"', base64("path"), b'"']),
         if_utf8("content", [], [b',"content_b64":"', base64("content"), b'"']),
         if_set("clipped", [b',"clipped":[', number("clipped_before"), b",", number("clipped_after"), b"]"]),
+        sequence(b',"offset":', number("offset")) if placed else [],
         b"}",
     ]
 
 
 @lru_cache(maxsize=16)
-def row_format(*, only_matching: bool, replaces: bool, max_line_bytes: int, terminator: bytes) -> Format:
+def row_format(
+    *, only_matching: bool, replaces: bool, max_line_bytes: int, terminator: bytes, placed: bool
+) -> Format:
     return Format(
-        {"on_match": _row(b"match"), "on_context": _row(b"context")},
+        {"on_match": _row(b"match", placed), "on_context": _row(b"context", placed)},
         repeat=ONLY_MATCHES if only_matching else WHOLE,
         rewrites_lines=replaces,
         max_columns=max_line_bytes,

@@ -14,7 +14,7 @@ from tgrepd_engine.runtime.costs import UNLIMITED
 WORD_BYTES = 8
 FILE_BYTES, LINE_BYTES = sizeof(File), sizeof(Line)
 PADDING = bytes(MARGIN)
-_COLUMNS = {
+_COLUMNS: dict[type[Structure], dict[str, slice]] = {
     layout: {field[0]: slice(at, None, len(layout._fields_)) for at, field in enumerate(layout._fields_)}
     for layout in (File, Line)
 }

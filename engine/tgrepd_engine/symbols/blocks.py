@@ -5,6 +5,7 @@ This is a guess that suits formatted code. Where the lines contradict it, `Unsur
 
 import re
 from bisect import bisect_left
+from collections.abc import Iterator
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ from tgrepd_engine.symbols.languages import Language
 from tgrepd_engine.symbols.lines import Lines
 
 DEEPEST_INDENT = 80
-LONGEST_COMMENT = 4096
+LONGEST_COMMENT_BYTES = 4096
 # Lines of a signature, or of the annotations above it, at the block's own indentation.
 MOST_LINES_ABOVE = 6
 
@@ -86,11 +87,12 @@ class Blocks:
     def __init__(self, lines: Lines, language: Language) -> None:
         self._lines, self._text, self._language = lines, lines.text, language
         self._opener = STYLES[language.blocks].opener
+        self._lead_in = _UNFINISHED if language.has_macros else _ANNOTATION
         self._known: dict[int, Block] = {}
         # How many bytes have been looked through.
         self.scanned = 0
 
-    def starts_above(self, start: int) -> list[tuple[int, int]]:
+    def starts_above(self, start: int) -> Iterator[tuple[int, int]]:
         """The start and indentation of each statement that may hold the line at `start`, outermost first."""
         text, lines, at = self._text, self._lines, start
         if opening := self._opening(at):
@@ -102,12 +104,17 @@ class Blocks:
             at = lines.after(at)
         if text[at + self._indent(at)] in b"\r\n":
             indent = DEEPEST_INDENT
-        found, limit = [], lines.after(at)
-        while indent >= 0 and (above := self._last_start(limit, indent)):
+        limit = lines.after(at)
+        # Often the one at the margin is all that is asked for.
+        outermost = self._last_start(limit, 0)
+        self.scanned += at - (outermost.end() if outermost else 0)
+        if outermost:
+            yield outermost.end(), 0
+        inner = []
+        while indent > 0 and (above := self._last_start(limit, indent)) and above[1]:
             limit, indent = above.start(1), len(above[1]) - 1
-            found.append((limit, indent + 1))
-        self.scanned += at - (limit if indent < 0 else 0)
-        return found[::-1]
+            inner.append((limit, indent + 1))
+        yield from reversed(inner)
 
     def block(self, start: int, indent: int) -> Block:
         """The statement that starts there. Raises `Unsure`."""
@@ -129,8 +136,7 @@ class Blocks:
         return bool(self._opening(start))
 
     def _leads_in(self, start: int, indent: int) -> bool:
-        pattern = _UNFINISHED if self._language.has_macros else _ANNOTATION
-        return self._indent(start) == indent and bool(pattern.match(self._text, start + indent))
+        return bool(self._lead_in.match(self._text, start + indent)) and self._indent(start) == indent
 
     def _indent(self, start: int) -> int:
         match = _INDENT.match(self._text, start, start + DEEPEST_INDENT)
@@ -205,7 +211,9 @@ class Blocks:
             return self._quotes[bisect_left(self._quotes, at) - 1]
         text = self._text
         opening = (
-            text.rfind(b"/*", max(at - LONGEST_COMMENT, 0), at) if self._language.blocks == "braces" else -1
+            text.rfind(b"/*", max(at - LONGEST_COMMENT_BYTES, 0), at)
+            if self._language.blocks == "braces"
+            else -1
         )
         if opening < 0 or text.find(b"*/", opening, at) >= 0:
             return 0

@@ -49,6 +49,9 @@ class Excerpt(NamedTuple):
 
     blocks: tuple[Block, ...]
 
+    def has_several_lines(self, lines: Lines) -> bool:
+        return lines.after(self.blocks[0].start) < self.blocks[0].end
+
     def pieces(self) -> list[tuple[int, int]]:
         heads = [(block.start, block.body) for block in self.blocks]
         return heads + [(block.tail, block.end) for block in self.blocks[::-1] if block.tail < block.end]

@@ -3,6 +3,8 @@
 # Fewer lines than this are stepped over one by one. More are skipped by a guess at their length.
 FEW_LINES = 8
 SHORT_LINE = 20
+# A line that is further back than this is counted to from the top.
+LINES_BACK = 100
 
 
 class Lines:
@@ -19,7 +21,11 @@ class Lines:
         if line == self._line:
             return self._start
         text = self.text
-        at, left = (self._start, line - self._line) if line > self._line else (1, line - 1)
+        at, left = self._start, line - self._line
+        while -LINES_BACK <= left < 0 and at > 1:
+            at, left = self.before(at), left + 1
+        if left < 0:
+            at, left = 1, line - 1
         step = SHORT_LINE
         while left > FEW_LINES and step and at < len(text):
             passed = text.count(b"\n", at, stop := at + left * step)
@@ -52,6 +58,12 @@ class Lines:
     def line(self, number: int) -> bytes:
         start = self.start_of(number)
         return self.text[start : self.text.find(b"\n", start)].removesuffix(b"\r")
+
+    def line_at(self, offset: int, number: int) -> bytes:
+        """The same, where a search has said at what offset in the file it starts, which saves counting."""
+        if offset >= 0 and self.text.startswith(b"\n", offset, len(self.text) - 1):
+            self._line, self._start = number, offset + 1
+        return self.line(number)
 
     def between(self, first: int, last: int) -> list[bytes]:
         """Without their line ends."""

@@ -5,8 +5,12 @@ first for a line at hand, the second to pick such lines out of very many. A spac
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from enum import IntEnum
+from functools import cache
+from typing import Any
+
+from tgrepd_engine.runtime.re2_options import byte_options
 
 
 class Shape(IntEnum):
@@ -65,7 +69,8 @@ ASIDE = re.compile(
 )
 # A longer line is data, or has been minified.
 LONGEST_LINE = 300
-_MARK = "\0"
+_MARK, _FILLER = "\0", b"Q"
+_PICKER_MEMORY = 16 << 20
 _PATTERNS = {
     shape: re.compile("|".join(f"{before}{_MARK}{after}" for before, after in pairs))
     for shape, pairs in _SHAPES.items()
@@ -81,9 +86,32 @@ def shape_of(line: str, start: int, end: int) -> Shape:
     return next((shape for shape, pattern in _PATTERNS.items() if pattern.match(marked)), Shape.USE)
 
 
-def lines_shaped(shape: Shape, names: Iterable[str], ignore_case: bool) -> bytes:
-    """A pattern for RE2, over many lines as they are in their files. The names are words."""
-    alternatives = "|".join(rf"\b{name}\b" if name.isascii() else name for name in names)
-    name = f"(?{'i' * ignore_case}:{alternatives})"
-    pattern = "|".join(f"^{before}{name}{after}" for before, after in _SHAPES[shape])
-    return b"(?m)" + pattern.replace(" ", r"\s").encode()
+class ShapedLines:
+    """Picks out, from many lines as they are in their files, those that may have a shape for some names."""
+
+    def __init__(self, shape: Shape, names: Iterable[str], ignore_case: bool) -> None:
+        self._shaped = _picker(shape)
+        # The name comes first, since `re` then skips to it.
+        self._names = [
+            (
+                re.compile(rb"%b(?<!\w%b)(?!\w)" % (name, name), re.IGNORECASE * ignore_case),
+                _FILLER * len(name),
+            )
+            for name in map(str.encode, names)
+        ]
+
+    def starts(self, text: bytes) -> Iterator[int]:
+        for name, filler in self._names:
+            text = name.sub(filler, text)
+        return (match.start() for match in self._shaped.finditer(text))
+
+
+@cache
+def _picker(shape: Shape) -> Any:
+    """Names are written over with a filler, so that one pattern serves all, and RE2 keeps its states."""
+    import re2
+
+    options = byte_options(_PICKER_MEMORY)
+    options.never_nl = options.never_capture = True
+    pattern = "|".join(rf"^{before}\b{_FILLER.decode()}+\b{after}" for before, after in _SHAPES[shape])
+    return re2.compile(b"(?m)" + pattern.replace(" ", r"\s").encode(), options)

@@ -19,7 +19,7 @@ from tgrepd_engine.text.reader import transcode
 LARGEST_FILE = 2 << 20
 # Reading and scanning so many bytes takes as long as parsing one.
 READ_FOR_A_PARSED_BYTE = 64
-LONGEST_COMMENT = 40
+MOST_COMMENT_LINES = 40
 _AT_THE_MARGIN = re.compile(rb"[A-Za-z_]\w*[\s(*<]|#\s*define")
 _COMMENT = re.compile(rb"[ \t]*(?://|/\*|\*[\s/]|--|#(?:[#\[\r\n]| (?!\s*(?:define|if|else|endif|include))))")
 
@@ -83,10 +83,13 @@ class Source:
         symbols = self._sources.parse(self.lines.text[1:], self.language)
         return None if symbols is None else self._repaired(symbols)
 
-    def around(self, line: int) -> list[Symbol] | None:
-        """The symbols that hold a line, outermost first. None if that is not known."""
+    def around(self, line: int, *, one_liners: bool = True) -> list[Symbol] | None:
+        """The symbols that hold a line, outermost first. None if that is not known.
+
+        Without `one_liners`, those that take a single line may be left out.
+        """
         try:
-            symbols = self.symbols if self._is_read_whole else self._near(line)
+            symbols = self.symbols if self._is_read_whole else self._near(line, one_liners)
         except Unsure:
             self._sources.scan(len(self.lines.text))
             symbols = self.symbols
@@ -97,7 +100,7 @@ class Source:
         """The first line of the comment and attributes directly above a line, unless they are very long."""
         lines = self.lines
         at = lines.start_of(line)
-        for first in range(line, max(line - LONGEST_COMMENT, 0), -1):
+        for first in range(line, max(line - MOST_COMMENT_LINES, 0), -1):
             if first == 1 or not _COMMENT.match(lines.text, at := lines.before(at)):
                 return first
         return line
@@ -124,14 +127,14 @@ class Source:
                 sound.setdefault((each.line, each.name), copy(each))
         return nested((each.first, each.last + 1, each) for each in sound.values())
 
-    def _near(self, line: int) -> list[Symbol] | None:
+    def _near(self, line: int, one_liners: bool = True) -> list[Symbol] | None:
         start = self.lines.start_of(line)
         if start == len(self.lines.text) or self._sources.allowance <= 0:
             return None
         self._blocks.scanned = 0
         excerpt = excerpt_at(start, self.lines, self._blocks, self.language)
         self._sources.scan(self._blocks.scanned)
-        if not excerpt.blocks:
+        if not excerpt.blocks or not (one_liners or excerpt.has_several_lines(self.lines)):
             return []
         if excerpt not in self._excerpts:
             symbols = self._sources.parse(self.language.preamble + excerpt.text(self.lines), self.language)

@@ -39,7 +39,7 @@ def ripgrep_format(command, multiline=False):
 FORMATS = [
     *(ripgrep_format(command, multiline) for command in COMMANDS for multiline in (False, True)),
     *(
-        row_format(only_matching=only, replaces=only, max_line_bytes=width, terminator=b"\n")
+        row_format(only_matching=only, replaces=only, max_line_bytes=width, terminator=b"\n", placed=only)
         for only, width in [(False, 0), (True, 0), (False, 9)]
     ),
 ]
