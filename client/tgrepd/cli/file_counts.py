@@ -2,7 +2,7 @@
 
 import os
 
-from tgrepd.library.fallback import scanning_snapshot
+from tgrepd.library.scanning import scanning_snapshot
 from tgrepd_engine.output import pages
 from tgrepd_engine.runtime.job import Job
 from tgrepd_engine.workspace.snapshot import Snapshot

@@ -4,28 +4,13 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
+from tgrepd.library.scanning import scanning_snapshot
 from tgrepd_engine.api import methods
 from tgrepd_engine.runtime.job import Job
-from tgrepd_engine.workspace.snapshot import Snapshot
 from tgrepd_protocol.errors import Unavailable
 from tgrepd_protocol.framing import decode, encode, misplaced_surrogate
-from tgrepd_protocol.index_path import require_dedicated
 from tgrepd_protocol.methods import parse_request
-from tgrepd_protocol.settings import Settings, load_settings
-
-
-def scanning_snapshot(root: str, settings: Settings) -> Snapshot:
-    """With the settings that change an answer, so that a scan agrees with a daemon."""
-    cache = settings.cache_directory(root)
-    if settings.index_path:
-        require_dedicated(cache)
-    return Snapshot(
-        os.fsencode(root),
-        exclude=settings.exclude,
-        max_filesize=settings.max_filesize_bytes(),
-        no_ignore=settings.no_ignore,
-        state=os.fsencode(cache),
-    )
+from tgrepd_protocol.settings import load_settings
 
 
 def answer(workspace: str, method: str, values: Mapping[str, Any], job: Job) -> Any:

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
 _CHUNK = 1 << 18
+_YOUNG_OBJECTS = 100_000
 
 
 def _relay(connection: Link, request: bytes, shown: dict[int, list[tuple[int, int]]]) -> int | None:
@@ -54,11 +55,25 @@ def _relay(connection: Link, request: bytes, shown: dict[int, list[tuple[int, in
                 return None
 
 
+def _import_lightly() -> None:
+    """Call ahead of whatever needs msgspec. A small search spends most of its time on imports."""
+    import gc
+
+    gc.set_threshold(_YOUNG_OBJECTS)
+    if "typing_extensions" not in sys.modules:
+        # msgspec works without it, and it would bring in `inspect` and `ast`: a fifth of the time.
+        sys.modules["typing_extensions"] = None  # type: ignore[assignment]
+        import msgspec  # noqa: F401
+
+        del sys.modules["typing_extensions"]
+
+
 def _start_daemon(invocation: Invocation, root: str) -> None:
     from tgrepd.library.start_rules import why_not_to_start
 
     if why_not_to_start(root):
         return
+    _import_lightly()
     from tgrepd_protocol.settings import load_settings
 
     if not load_settings().autostart:
@@ -97,6 +112,7 @@ def run(invocation: Invocation, hand_over: "Callable[[], None] | None") -> int:
         if hand_over and not any(shown.values()):
             hand_over()
         use_one_numpy_thread()
+        _import_lightly()
         from tgrepd.trg.fallback import run_here
 
         return run_here(invocation, shown)

@@ -3,7 +3,7 @@
 import os
 from collections import deque
 
-from tgrepd.library.fallback import scanning_snapshot
+from tgrepd.library.scanning import scanning_snapshot
 from tgrepd.trg.invocation import Invocation, write_all
 from tgrepd_engine.ripgrep.run import Caller, run
 from tgrepd_engine.runtime.job import Job

@@ -14,9 +14,9 @@ from tgrepd_engine.kernels.index.calls import chain_files, find_candidates, sort
 from tgrepd_engine.kernels.pattern.layout import Query
 from tgrepd_engine.kernels.scratch import Scratch
 from tgrepd_engine.runtime import costs
+from tgrepd_engine.runtime.cores import CORES
 from tgrepd_engine.runtime.job import Job
 from tgrepd_engine.runtime.lasting import lasting_property
-from tgrepd_engine.runtime.threads import CORES
 from tgrepd_platform.memory import Array, address, allocate
 
 # In place of a document's number: the file waits to be indexed, cannot be as it is, or will be tried again.

@@ -12,8 +12,8 @@ from typing import Any
 
 from tgrepd_engine.kernels.objects import POLL_SECONDS, PREFIX, shelves
 from tgrepd_engine.kernels.sources import digests
+from tgrepd_engine.runtime.cores import CORES
 from tgrepd_engine.runtime.job import Job
-from tgrepd_engine.runtime.threads import CORES
 from tgrepd_protocol.errors import TgrepdError
 
 # Each subject's code, once checked. What then becomes of its file no longer matters.

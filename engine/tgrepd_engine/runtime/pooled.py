@@ -2,7 +2,7 @@
 
 from typing import Any, ClassVar, Self
 
-from tgrepd_engine.runtime.threads import CORES
+from tgrepd_engine.runtime.cores import CORES
 
 
 class Pooled:

@@ -11,13 +11,10 @@ from itertools import islice
 from queue import SimpleQueue
 from typing import Any, Generic, TypeVar
 
-from tgrepd_platform.processes import usable_cores
+from tgrepd_engine.runtime.cores import CORES
 
 Result = TypeVar("Result")
 
-# Past this many, the parts that hold the GIL leave nothing to gain.
-MOST_THREADS = 8
-CORES = min(MOST_THREADS, usable_cores())
 # So many tasks a core may be done and waiting for the consumer, which bounds memory.
 TASKS_AHEAD = 3
 

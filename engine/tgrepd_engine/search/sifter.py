@@ -20,9 +20,10 @@ from tgrepd_engine.kernels.search import layout
 from tgrepd_engine.kernels.search.calls import sift
 from tgrepd_engine.pattern.engines.matcher import Matcher
 from tgrepd_engine.runtime import costs
+from tgrepd_engine.runtime.cores import CORES
 from tgrepd_engine.runtime.costs import UNLIMITED
 from tgrepd_engine.runtime.pooled import Pooled
-from tgrepd_engine.runtime.threads import CORES, SEARCHING, in_order
+from tgrepd_engine.runtime.threads import SEARCHING, in_order
 from tgrepd_engine.search.hits import FILE_BYTES, LINE_BYTES, Consumer, Hits
 from tgrepd_engine.search.narrowing import subset
 from tgrepd_engine.search.query import Query

@@ -21,9 +21,10 @@ from tgrepd_engine.index.index import PENDING, Index
 from tgrepd_engine.index.manifest import Owner
 from tgrepd_engine.index.store import Store
 from tgrepd_engine.kernels.index.layout import HASHED_ROWS
+from tgrepd_engine.runtime.cores import CORES
 from tgrepd_engine.runtime.costs import MIB
 from tgrepd_engine.runtime.job import Job
-from tgrepd_engine.runtime.threads import CORES, INDEXING, in_order
+from tgrepd_engine.runtime.threads import INDEXING, in_order
 from tgrepd_engine.workspace import adoption
 from tgrepd_engine.workspace.catalog import Catalog
 from tgrepd_engine.workspace.delays import Delays
