@@ -39,7 +39,7 @@ def test_with_a_daemon_it_imports_almost_nothing(daemon):
         return {line.rpartition("|")[2].strip() for line in result.stderr.decode().splitlines()}
 
     ours = {"tgrepd", "tgrepd.trg", "tgrepd.library", "tgrepd.library.link", "tgrepd.trg.arguments"}
-    ours |= {"tgrepd.trg_script", "tgrepd.trg.invocation"}
+    ours |= {"tgrepd.trg_script", "tgrepd.trg.invocation", "tgrepd.trg.relay"}
     ours |= {"tgrepd_protocol", "tgrepd_protocol.discovery", "tgrepd_protocol.plain_json"}
     ours |= {"tgrepd_platform", *(f"tgrepd_platform.{name}" for name in ("directories", "sockets", "views"))}
     assert imports(*TRG[1:], "needle") - imports("-c", "pass") == ours | {"_socket"}

@@ -8,51 +8,16 @@ import _signal  # type: ignore[import-not-found]
 import os
 import sys
 
-from tgrepd.library.link import Link, connect, receive
+from tgrepd.library.link import connect
 from tgrepd.trg.invocation import ERROR, Invocation, write_all
+from tgrepd.trg.relay import Shown, relay
 from tgrepd_platform import use_one_numpy_thread
-from tgrepd_protocol.plain_json import field
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-_CHUNK = 1 << 18
 _YOUNG_OBJECTS = 100_000
-
-
-def _relay(connection: Link, request: bytes, shown: dict[int, list[tuple[int, int]]]) -> int | None:
-    """The exit code, or None if the daemon did not finish. `shown` gets each piece's length and hash."""
-
-    def more(size: int) -> bytes:
-        try:
-            return receive(connection, size)
-        except OSError:
-            return b""
-
-    try:
-        connection.sendall(request)
-    except OSError:
-        return None
-    pending = b""
-    while True:
-        while (end := pending.find(b"\n")) < 0:
-            if not (data := more(_CHUNK)):
-                return None
-            pending += data
-        message = pending[:end]
-        if not (descriptor := int(field(message, "fd") or 0)):
-            return int(code) if (code := field(message, "exit_code")) else None
-        length = int(field(message, "length"))
-        piece, pending = pending[end + 1 : end + 1 + length], pending[end + 1 + length :]
-        while True:
-            write_all(descriptor, piece)
-            shown[descriptor].append((len(piece), hash(piece)))
-            length -= len(piece)
-            if not length:
-                break
-            if not (piece := more(min(length, _CHUNK))):
-                return None
 
 
 def _import_lightly() -> None:
@@ -92,10 +57,10 @@ def _start_daemon(invocation: Invocation, root: str) -> None:
 def run(invocation: Invocation, hand_over: "Callable[[], None] | None") -> int:
     root = invocation.root
     connection = connect(root) if root else None
-    shown: dict[int, list[tuple[int, int]]] = {1: [], 2: []}
+    shown: Shown = {1: [], 2: []}
     if connection:
         try:
-            code = _relay(connection, invocation.request(connection.root), shown)
+            code = relay(connection, invocation.request(connection.root), shown)
         except BrokenPipeError:
             return 0  # The reader has all that it wants, as with `| head`.
         except OSError as error:

@@ -5,6 +5,7 @@ from collections import deque
 
 from tgrepd.library.scanning import scanning_snapshot
 from tgrepd.trg.invocation import Invocation, write_all
+from tgrepd.trg.relay import Piece, Shown
 from tgrepd_engine.ripgrep.run import Caller, run
 from tgrepd_engine.runtime.job import Job
 from tgrepd_protocol.errors import Cancelled
@@ -19,24 +20,26 @@ class _Diverged(Cancelled):
 class _Resumer:
     """Skips what a daemon printed before it died, having checked that the rescan would print the same."""
 
-    def __init__(self, descriptor: int, shown: list[tuple[int, int]]) -> None:
+    def __init__(self, descriptor: int, shown: list[Piece]) -> None:
         self._descriptor = descriptor
         self._held = b""
-        self.unconfirmed = deque(piece for piece in shown if piece[0])
+        self.unconfirmed = deque(piece for piece in shown if piece.written)
 
     def write(self, data: bytes) -> None:
         data, start = self._held + data, 0
-        while self.unconfirmed and len(data) - start >= self.unconfirmed[0][0]:
-            length, digest = self.unconfirmed.popleft()
-            if hash(data[start : start + length]) != digest:
+        while self.unconfirmed and len(data) - start >= self.unconfirmed[0].length:
+            from xxhash import xxh3_64_hexdigest
+
+            piece = self.unconfirmed.popleft()
+            if xxh3_64_hexdigest(data[start : start + piece.length]) != piece.digest:
                 raise _Diverged
-            start += length
+            start += piece.written
         self._held = data[start:] if self.unconfirmed else b""
         if not self.unconfirmed:
             write_all(self._descriptor, data[start:])
 
 
-def run_here(invocation: Invocation, shown: dict[int, list[tuple[int, int]]]) -> int:
+def run_here(invocation: Invocation, shown: Shown) -> int:
     caller = Caller(
         cwd=invocation.cwd,
         env=invocation.env,

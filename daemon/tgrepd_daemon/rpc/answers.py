@@ -4,6 +4,7 @@ import base64
 import os
 
 import msgspec
+from xxhash import xxh3_64_hexdigest
 
 from tgrepd_daemon.rpc.call import Call
 from tgrepd_engine.output import pages
@@ -111,7 +112,8 @@ def run(call: Call, params: RunParams) -> RunResult:
     def write(descriptor: int, data: bytes) -> None:
         header: dict[str, object] = {"id": call.id, "fd": descriptor}
         if params.raw:
-            call.send_ahead(request_line("output", header | {"length": len(data)}) + data)
+            header |= {"length": len(data), "xxh3": xxh3_64_hexdigest(data)}
+            call.send_ahead(request_line("output", header) + data)
             return
         try:
             header["text"] = data.decode()

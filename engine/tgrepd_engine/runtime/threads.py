@@ -7,6 +7,7 @@ job never queues behind a long one, and it pays for no thread's waking unless th
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from itertools import islice
 from queue import SimpleQueue
 from typing import Any, Generic, TypeVar
@@ -91,3 +92,17 @@ def in_order(
     finally:
         for task in queued:
             task.claimed.acquire(blocking=False)
+
+
+@contextmanager
+def meanwhile(function: Callable[[], object], pool: Pool | None) -> Iterator[None]:
+    """The pool may run a function during the block. Failing that, the caller does afterwards."""
+    task = Task(function)
+    if pool:
+        pool.offer(task)
+    try:
+        yield
+        task.run()
+        task.result()
+    finally:
+        task.claimed.acquire(blocking=False)

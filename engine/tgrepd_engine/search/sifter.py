@@ -23,7 +23,7 @@ from tgrepd_engine.runtime import costs
 from tgrepd_engine.runtime.cores import CORES
 from tgrepd_engine.runtime.costs import UNLIMITED
 from tgrepd_engine.runtime.pooled import Pooled
-from tgrepd_engine.runtime.threads import SEARCHING, in_order
+from tgrepd_engine.runtime.threads import SEARCHING, in_order, meanwhile
 from tgrepd_engine.search.hits import FILE_BYTES, LINE_BYTES, Consumer, Hits
 from tgrepd_engine.search.narrowing import subset
 from tgrepd_engine.search.query import Query
@@ -36,7 +36,7 @@ from tgrepd_protocol.search import SearchParams
 
 UNIT_BYTES, SPAN_BYTES = sizeof(index_layout.Unit), sizeof(layout.Span)
 # A task is long enough to repay handing it to a thread, and short enough to share out evenly. Tasks shrink
-# while their hits overflow a batch, since only a task's first batch is made on another thread.
+# while their hits overflow a batch, since a task's batches cannot be made side by side.
 LEAST_TASK_UNITS, USUAL_TASK_UNITS, MOST_TASK_UNITS = 8, 64, 768
 # For a consumer that stops early, files are taken in stretches that grow by this factor.
 FIRST_STRETCH, STRETCH_GROWTH = 1024, 4
@@ -95,7 +95,7 @@ class Target(NamedTuple):
 
 
 class Task:
-    """A run of units. Its first batch may be made ahead, on any thread; the rest are made in turn."""
+    """A run of units. It is one batch ahead of the consumer, on any thread, unless a long line is next."""
 
     def __init__(self, sifter: "Sifter", target: Target, units: bytes, low: int, high: int) -> None:
         self._sifter, self._target, self._units = sifter, target, units
@@ -137,7 +137,7 @@ class Task:
                         is_sized=isinstance(files, FileSet),
                     )
                 )
-        self.is_finished, task.runs_ahead = outcome == layout.FINISHED, False
+        self.is_finished, task.runs_ahead = outcome == layout.FINISHED, outcome != layout.AWAITS_TURN
         return self
 
 
@@ -164,13 +164,12 @@ class Sifter:
                 self._task_units = min(self._task_units * 3 // 2, MOST_TASK_UNITS)
             else:
                 self._task_units = max(task.record.unit_count // 2, LEAST_TASK_UNITS)
-            while True:
-                task.found.reverse()
-                while task.found:
-                    yield task.found.pop()
-                if task.is_finished:
-                    break
-                task.advance()
+            while not task.is_finished:
+                found, task.found = task.found, []
+                is_helped = task.record.runs_ahead and self.job.share_of(CORES) > 1
+                with meanwhile(task.advance, SEARCHING if is_helped else None):
+                    yield from _emptying(found)
+            yield from _emptying(task.found)
             if isinstance(files, Listed):
                 self.job.bytes_searched += task.record.bytes_read
 
@@ -267,6 +266,13 @@ class Sifter:
             some = bytes(units[first * UNIT_BYTES : stop * UNIT_BYTES])
             yield Task(self, target, some, low, end).advance
             first, low = stop, end
+
+
+def _emptying(found: list[Hits | Unsifted]) -> Iterator[Hits | Unsifted]:
+    """So that each batch is freed as soon as it has been taken."""
+    found.reverse()
+    while found:
+        yield found.pop()
 
 
 def _whole_files(count: int) -> memoryview:

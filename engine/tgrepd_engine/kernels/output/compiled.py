@@ -7,6 +7,7 @@ copied a whole vector at a time.
 from types import FunctionType
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 
@@ -37,6 +38,7 @@ printer_at, operation_at = records_of(layout.Printer), records_of(layout.Operati
 FLUSH = layout.FLUSH
 QUOTE, BACKSLASH, RETURN, ZERO, EQUALS, PLUS, SLASH, UPPER_A, LOWER_A, LOWER_U = b'"\\\r0=+/Aau'
 FIRST_NON_ASCII = 0x80
+TEN = np.uint64(10)
 # The letters that JSON has for the bytes from backspace on, with the first lowest. A vertical tab has none.
 BACKSPACE, ESCAPE_LETTERS = ord("\b"), int.from_bytes(b"btn\0fr", "little")
 REPLACEMENT_CHARACTER = int.from_bytes("\ufffd".encode(), "little")
@@ -135,9 +137,12 @@ def put_number(printer: Record, number: int) -> None:
     digits, limit = 1, 10
     while number >= limit and digits < 19:
         digits, limit = digits + 1, limit * 10
-    for place in range(digits - 1, -1, -1):
-        target[place] = ZERO + number % 10
-        number //= 10
+    # LLVM would make vector code of a counted loop, and set that up for every program that is run.
+    rest, place = np.uint64(number), digits - 1
+    while rest >= TEN:
+        target[place] = np.uint64(ZERO) + rest % TEN
+        rest, place = rest // TEN, place - 1
+    target[0] = np.uint64(ZERO) + rest
     _advance(printer, digits)
 
 
@@ -188,9 +193,8 @@ def _base64_digit(value: int) -> int:
 @kernel
 def put_base64(printer: Record, start: int, end: int) -> None:
     for at in range(start, end, 3):
-        count, bits = min(end - at, 3), 0
-        for place in range(count):
-            bits |= byte_at(at + place) << 16 - 8 * place
+        count = min(end - at, 3)
+        bits = (byte_at(at) << 16 | byte_at(at + 1) << 8 | byte_at(at + 2)) & -1 << 8 * (3 - count)
         target = bytes_at(printer.output + printer.used)
         for place in range(4):
             target[place] = _base64_digit(bits >> 18 - 6 * place & 63) if place <= count else EQUALS
