@@ -9,8 +9,8 @@ from tgrepd_engine.output import pages
 from tgrepd_engine.output.writer import Outlet
 from tgrepd_engine.pattern.engines.matcher import compile_pattern
 from tgrepd_engine.runtime.job import Job, NotQuick
+from tgrepd_engine.search.batch import Batch
 from tgrepd_engine.search.query import Query
-from tgrepd_engine.search.sifter import Batch
 from tgrepd_engine.workspace.snapshot import Snapshot
 from tgrepd_protocol.errors import TgrepdError
 from tgrepd_protocol.search import SearchParams, parse_params

@@ -168,7 +168,8 @@ class Glob:
 
     `needle` lies in that name, where a NUL stands for the name's start or end, and `literal` somewhere in
     the path. `ending` is that name's last two bytes, if they are known. `suffixes`, if any, say all there
-    is to say: the glob matches exactly the paths beneath `within` that end in one of them.
+    is to say: the glob matches exactly the paths beneath `within` that end in one of them. If it
+    `ignores_case`, all of these are said of the path in lower case.
     """
 
     def __init__(self, text: str, *, ignore_case: bool = False, lenient: bool = False) -> None:
@@ -177,27 +178,33 @@ class Glob:
         self._regex = (b"(?si)" if ignore_case else b"(?s)") + body
         self._choices = text.count("*") - text.count("**") + text.count("{")
         name_start = max((at + 1 for at, token in enumerate(tokens) if token.crosses_directories), default=0)
+        self.ignores_case = ignore_case
+        if ignore_case:
+            tokens = [
+                token._replace(texts=tuple(map(bytes.lower, token.texts))) if token.texts else token
+                for token in tokens
+            ]
         name = tokens[name_start:]
         self.name_only = name_start == 1 and tokens[0] is ANY_PREFIX
         # Only these tokens are sure to end where a name starts.
         whole = bool(name) and (
             not name_start or tokens[name_start - 1] in (ANY_PREFIX, ANY_MIDDLE, _literal("/"))
         )
-        self.needle = b"" if ignore_case else _longest_run([BOUNDARY] * whole + name + [BOUNDARY])
+        self.needle = _longest_run([BOUNDARY] * whole + name + [BOUNDARY])
         self.ending = (
             self.needle[-3:-1] if self.needle.endswith(b"\0") and len(self.needle.strip(b"\0")) > 1 else b""
         )
-        self.literal = b"" if ignore_case else _longest_run(tokens)
+        self.literal = _longest_run(tokens)
         directories = (
             _texts(tokens[: name_start - 1]) if tokens[name_start - 1 : name_start] == [ANY_MIDDLE] else ()
         )
-        self.within = directories[0] + b"/" if len(directories) == 1 else b""
-        is_simple = (self.name_only or self.within) and name[:1] == [STAR] and not ignore_case
+        self.within = directories[0] + b"/" if len(directories) == 1 and not ignore_case else b""
+        is_simple = (self.name_only or self.within) and name[:1] == [STAR]
         self.suffixes = _texts(name[1:]) if is_simple else ()
 
     @cached_property
     def matches(self) -> Callable[[bytes], object]:
-        if suffixes := self.suffixes:
+        if (suffixes := self.suffixes) and not self.ignores_case:
             return lambda path: path.endswith(suffixes) and path.startswith(self.within)
         if self._choices <= MOST_BACKTRACKED_CHOICES:
             return re.compile(self._regex).fullmatch
@@ -248,24 +255,25 @@ def parse_rules(lines: Iterable[str], ignore_case: bool = False) -> tuple[Rule, 
 class Listing:
     """Names in one directory, and which of them are directories."""
 
-    __slots__ = ("endings", "is_directory", "joined", "names")
-
     def __init__(self, names: list[bytes], is_directory: list[bool]) -> None:
         self.names = names
         self.is_directory = is_directory
         self.joined = b"\0%s\0" % b"\0".join(names)
         self.endings = {b"", *[name[-2:] for name in names]}
 
+    @cached_property
+    def lowered(self) -> "Listing":
+        return Listing([name.lower() for name in self.names], self.is_directory)
+
 
 def judge(rules: Iterable[Rule], prefix: bytes, listing: Listing, verdicts: dict[int, int]) -> None:
     """Set the verdict, by position, of each name that a rule matches as `prefix + name`. Later rules win."""
-    joined, endings = listing.joined, listing.endings
-    for rule in rules:
+    for glob, verdict, directories_only in rules:
+        seen = listing.lowered if glob.ignores_case else listing
         # These dismiss nearly every rule. For bytes, `find` is faster than `in`.
-        if rule.glob.ending in endings and joined.find(rule.glob.needle) >= 0:
-            glob, verdict, directories_only = rule
+        if glob.ending in seen.endings and seen.joined.find(glob.needle) >= 0:
             part = glob.needle.strip(b"\0")
-            for position, name in enumerate(listing.names):
+            for position, name in enumerate(seen.names):
                 if (
                     name.find(part) >= 0
                     and (not directories_only or listing.is_directory[position])

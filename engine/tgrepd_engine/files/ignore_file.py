@@ -24,15 +24,16 @@ class IgnoreFile:
         self._names: tuple[dict[bytes, int], ...] = ({}, {})
         self._paths: tuple[dict[bytes, int], ...] = ({}, {})
         self._negated: set[int] = set()
+        self._ignores_case = ignore_case
         data = data.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n").removesuffix(b"\r")
         try:
             data.decode()
         except UnicodeDecodeError as error:
-            self._read(data[: data.rfind(b"\n", 0, error.start) + 1], ignore_case)
+            self._read(data[: data.rfind(b"\n", 0, error.start) + 1])
             number = data.count(b"\n", 0, error.start) + 1
             self.messages.append(f"line {number}: stream did not contain valid UTF-8")
         else:
-            self._read(data, ignore_case)
+            self._read(data)
         self._directories = {path[: path.rfind(b"/") + 1] for paths in self._paths for path in paths}
         self.is_empty = not (self._globs or self._directories or any(self._names))
         # Whether it is all the same from which directory the rules see a path.
@@ -42,6 +43,8 @@ class IgnoreFile:
         """Set the verdict, by position, of each name that a rule matches as `prefix + name`."""
         deciding: dict[int, int] = {}
         judge(self._globs, prefix, listing, deciding)
+        if self._ignores_case:
+            prefix, listing = prefix.lower(), listing.lowered
         lookups = [(self._names, listing.names)]
         if prefix in self._directories:
             lookups.append((self._paths, [prefix + name for name in listing.names]))
@@ -54,19 +57,20 @@ class IgnoreFile:
         for position, number in deciding.items():
             verdicts[position] = INCLUDE if number in self._negated else IGNORE
 
-    def _read(self, data: bytes, ignore_case: bool) -> None:
+    def _read(self, data: bytes) -> None:
         for number, (negated, anchor, path, slash, other) in enumerate(_LINE.findall(data), 1):
-            if path and not ignore_case:
-                (self._paths if anchor or _SLASH in path else self._names)[len(slash)][path] = number
+            if path:
+                key = path.lower() if self._ignores_case else path
+                (self._paths if anchor or _SLASH in path else self._names)[len(slash)][key] = number
             else:
-                negated = self._add_glob(number, negated + anchor + path + slash + other, ignore_case)
+                negated = self._add_glob(number, other)
             if negated:
                 self._negated.add(number)
 
-    def _add_glob(self, number: int, line: bytes, ignore_case: bool) -> bool:
+    def _add_glob(self, number: int, line: bytes) -> bool:
         """Whether it is a negation."""
         try:
-            rule = parse_rule(line.decode(), ignore_case=ignore_case, lenient=True)
+            rule = parse_rule(line.decode(), ignore_case=self._ignores_case, lenient=True)
         except InvalidInput as error:
             self.messages.append(f"line {number}: {error}")
             return False

@@ -29,6 +29,7 @@ OUTPUT_BYTE = 16
 # What Python does for each, where no kernel serves.
 PYTHON_FILE = 512 * KIB
 PYTHON_BYTE = 32
+STATE_VISIT = 2
 PYTHON_MATCH = 16 * KIB
 PYTHON_ROW = 4 * KIB
 INTERPRETED_ROW = 128 * KIB

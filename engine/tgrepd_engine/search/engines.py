@@ -7,9 +7,10 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from tgrepd_engine.files.request import Request
+from tgrepd_engine.kernels.search.layout import LINES
 from tgrepd_engine.pattern.engines.matcher import Matcher
 from tgrepd_engine.runtime import costs
-from tgrepd_engine.search.hits import Consumer, Hits
+from tgrepd_engine.search.hits import Consumer, Hits, Wants
 from tgrepd_engine.search.narrowing import Files, count_of, numbered
 from tgrepd_engine.search.searcher import Searcher, Unsifted
 from tgrepd_engine.text.reader import keeps_ascii
@@ -24,7 +25,7 @@ class Engines:
     def __init__(self, params: SearchParams, matcher: Matcher, request: Request, consumer: Consumer) -> None:
         self._params, self._matcher, self._request, self._consumer = params, matcher, request, consumer
         self._sifter: Sifter | None = None
-        self._kernels_serve = _kernels_serve(params, matcher, request)
+        self._kernels_serve = _kernels_serve(params, matcher, request, consumer.wants())
 
     def sift(self, files: Files) -> Iterator[Hits | Unsifted]:
         """What the kernels find, with the files that they leave to the searcher in their places."""
@@ -58,11 +59,12 @@ class Engines:
     def _are_worth_loading(self, files: Files) -> bool:
         """Once the searcher would take longer than loading them does."""
         work = self._request.job.spent + count_of(files) * costs.PYTHON_FILE
+        byte_cost = self._matcher.byte_cost()
         for path in files.shown():
             if work > costs.LOADING_KERNELS:
                 break
             try:
-                work += os.stat(os.path.join(self._request.cwd, path)).st_size * costs.PYTHON_BYTE
+                work += os.stat(os.path.join(self._request.cwd, path)).st_size * byte_cost
             except OSError:
                 continue
         if work <= costs.LOADING_KERNELS:
@@ -80,12 +82,13 @@ def _sifter_class() -> type["Sifter"]:
     return Sifter
 
 
-def _kernels_serve(params: SearchParams, matcher: Matcher, request: Request) -> bool:
+def _kernels_serve(params: SearchParams, matcher: Matcher, request: Request, wants: Wants) -> bool:
     """Not where a file that they find nothing in may still have something to show, nor for a pipe's name."""
     by_line = not (matcher.multiline or params.null_data) and params.encoding == "auto"
-    if params.passthru and not (
-        by_line and params.max_count is None and not (params.crlf or params.stop_on_nonmatch)
-    ):
+    is_plain = by_line and params.max_count is None and not (params.crlf or params.stop_on_nonmatch)
+    # With --passthru, ripgrep also judges a line's bare line feed under --crlf, and selects more with -v -m.
+    only_adds_context = matcher.multiline or not (params.crlf or params.invert_match)
+    if params.passthru and not is_plain and (wants.detail == LINES or not only_adds_context):
         return False
     is_ordinary = all(start.is_directory or stat.S_ISREG(start.mode) for start in request.starts)
     return is_ordinary and keeps_ascii(params.encoding)

@@ -16,6 +16,7 @@ from tgrepd_engine.pattern.engines.matcher import Matcher
 from tgrepd_engine.pattern.steps import CONTINUATIONS, NON_ASCII, Step
 from tgrepd_engine.pattern.syntax.charsets import ASCII, NEWLINE
 from tgrepd_engine.pattern.syntax.ranges import bit_runs
+from tgrepd_engine.pattern.syntax.tree import Node
 from tgrepd_engine.runtime import costs
 from tgrepd_engine.runtime.job import Job
 from tgrepd_engine.search.matching import Matching
@@ -87,9 +88,9 @@ def _packed(step: Step) -> bytes:
     return STEP.pack(*sets, *probes, *fixed, step.optional, step.approximate, step.odd, len(choices), choices)
 
 
-def _arms_for(matcher: Matcher, params: SearchParams, job: Job) -> list[Arm]:
+def _arms_for(tree: Node, matcher: Matcher, params: SearchParams, job: Job) -> list[Arm]:
     crosses_lines = matcher.multiline or params.null_data
-    arms = arms_of(matcher.tree, multiline=crosses_lines, crlf=params.crlf, look_up=not job.quick)
+    arms = arms_of(tree, multiline=crosses_lines, crlf=params.crlf, look_up=not job.quick)
     job.spend(costs.ARM * len(arms))
     if params.crlf and matcher.isolates_lines:
         # Each line is judged without its carriage return, which arms would see.
@@ -104,13 +105,16 @@ class Query:
     """Owns the memory behind a `layout.Query`, and prints as its plan.
 
     `row_weights` says, in 32 bits each, how many blocks of the index each signature row marks. Where lines
-    cannot be judged alone, the query only says which files the searcher must read.
+    cannot be judged alone, the query only says which files the searcher must read. It may then
+    look for a `part` of the pattern.
     """
 
-    def __init__(self, matcher: Matcher, params: SearchParams, row_weights: bytes, job: Job) -> None:
+    def __init__(
+        self, matcher: Matcher, params: SearchParams, row_weights: bytes, job: Job, part: Node | None = None
+    ) -> None:
         only_chooses_files = matcher.multiline or params.null_data
         takes_all = only_chooses_files and params.invert_match
-        arms = [Arm(EVERY_LINE, True)] if takes_all else _arms_for(matcher, params, job)
+        arms = [Arm(EVERY_LINE, True)] if takes_all else _arms_for(part or matcher.tree, matcher, params, job)
         outlines: list[int] = []
         steps: list[Step] = []
         for arm in arms:

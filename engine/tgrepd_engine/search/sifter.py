@@ -4,83 +4,44 @@ import os
 from array import array
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
-from ctypes import addressof, sizeof, string_at
+from ctypes import addressof, sizeof
+from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
 from tgrepd_engine.files.paths import with_slash
 from tgrepd_engine.files.request import Request
-from tgrepd_engine.index.index import NO_INDEX, Index
+from tgrepd_engine.index.index import NO_INDEX
 from tgrepd_engine.kernels.boundary import address_of
 from tgrepd_engine.kernels.files.names import Names
 from tgrepd_engine.kernels.index import layout as index_layout
-from tgrepd_engine.kernels.layout import MARGIN, TEXT_BYTES
-from tgrepd_engine.kernels.scratch import KEPT_BYTES, Scratch
+from tgrepd_engine.kernels.scratch import Scratch
 from tgrepd_engine.kernels.search import layout
 from tgrepd_engine.kernels.search.calls import sift
 from tgrepd_engine.pattern.engines.matcher import Matcher
+from tgrepd_engine.pattern.syntax.measure import plain_runs
 from tgrepd_engine.runtime import costs
 from tgrepd_engine.runtime.cores import CORES
 from tgrepd_engine.runtime.costs import UNLIMITED
-from tgrepd_engine.runtime.pooled import Pooled
 from tgrepd_engine.runtime.threads import SEARCHING, in_order, meanwhile
-from tgrepd_engine.search.hits import FILE_BYTES, LINE_BYTES, Consumer, Hits
+from tgrepd_engine.search.batch import Batch
+from tgrepd_engine.search.hits import Consumer, Hits
+from tgrepd_engine.search.large_files import skip_to_first_match
 from tgrepd_engine.search.narrowing import subset
 from tgrepd_engine.search.query import Query
 from tgrepd_engine.search.searcher import Unsifted
 from tgrepd_engine.text.kinds import HAS_BOM, HAS_LATE_NUL, HAS_NUL
 from tgrepd_engine.workspace.snapshot import Listed
 from tgrepd_engine.workspace.table import FileSet
-from tgrepd_platform.memory import address, allocate, release_after
 from tgrepd_protocol.search import SearchParams
 
-UNIT_BYTES, SPAN_BYTES = sizeof(index_layout.Unit), sizeof(layout.Span)
+UNIT_BYTES = sizeof(index_layout.Unit)
 # A task is long enough to repay handing it to a thread, and short enough to share out evenly. Tasks shrink
 # while their hits overflow a batch, since a task's batches cannot be made side by side.
 LEAST_TASK_UNITS, USUAL_TASK_UNITS, MOST_TASK_UNITS = 8, 64, 768
 # For a consumer that stops early, files are taken in stretches that grow by this factor.
 FIRST_STRETCH, STRETCH_GROWTH = 1024, 4
-
-
-class Batch(Pooled):
-    FILE_ROOM, LINE_ROOM, SPAN_ROOM = 1 << 13, 1 << 19, 1 << 22
-    TEXT_ROOM = TEXT_BYTES + 2 * layout.BATCH_BYTES
-
-    def __init__(self) -> None:
-        sizes = {
-            "files": FILE_BYTES * self.FILE_ROOM,
-            "lines": LINE_BYTES * self.LINE_ROOM,
-            "spans": SPAN_BYTES * self.SPAN_ROOM,
-            "replacements": SPAN_BYTES * self.SPAN_ROOM,
-            "text": self.TEXT_ROOM + MARGIN,
-            "marks": TEXT_BYTES // 8 + MARGIN,
-        }
-        self._columns = {name: allocate(size) for name, size in sizes.items()}
-        self.record = layout.Batch(
-            file_room=self.FILE_ROOM,
-            line_room=self.LINE_ROOM,
-            span_room=self.SPAN_ROOM,
-            text_room=self.TEXT_ROOM,
-            **{name: address(column) for name, column in self._columns.items()},
-        )
-
-    def hits(self, replaces: int) -> Hits:
-        batch = self.record
-        return Hits(
-            string_at(batch.files, FILE_BYTES * batch.file_count),
-            string_at(batch.lines, LINE_BYTES * batch.line_count),
-            string_at(batch.spans, SPAN_BYTES * batch.span_count),
-            string_at(batch.replacements, SPAN_BYTES * batch.span_count) if replaces else b"",
-            string_at(batch.text, batch.text_used + MARGIN),
-            batch.total,
-        )
-
-    def shrink(self) -> None:
-        batch = self.record
-        if batch.text_used + LINE_BYTES * batch.line_count + SPAN_BYTES * batch.span_count > KEPT_BYTES:
-            for column in self._columns.values():
-                release_after(column, KEPT_BYTES)
-        batch.file_count = batch.line_count = batch.span_count = batch.text_used = batch.total = 0
+MOST_PARTS_TRIED = 4
 
 
 class Target(NamedTuple):
@@ -118,7 +79,9 @@ class Task:
             with Batch.borrow() as batch:
                 with Scratch.borrow() as scratch, query.matching() as matching:
                     outcome = layout.PAUSED
-                    while outcome == layout.PAUSED:
+                    while outcome in (layout.PAUSED, layout.OPENED_LARGE):
+                        if outcome == layout.OPENED_LARGE:
+                            skip_to_first_match(terms, task, query, job, self)
                         job.check()
                         outcome = sift(terms, task, matching.record, batch.record, scratch.record)
                         job.spend(task.work * (costs.UNINDEXED_BYTE if isinstance(files, Listed) else 0))
@@ -173,10 +136,17 @@ class Sifter:
             if isinstance(files, Listed):
                 self.job.bytes_searched += task.record.bytes_read
 
-    def _query_for(self, index: Index) -> Query:
+    def _query_for(self, files: Listed | FileSet) -> Query:
         """A plan reads its rarest rows first, so it is made again once an index tells which those are."""
+        index = NO_INDEX if isinstance(files, Listed) else files.table.index
         if self._query is None or (index.segments and not self._is_planned):
-            self._query = self.job.plan = Query(self._matcher, self._params, index.row_weights, self.job)
+            query_of = partial(Query, self._matcher, self._params, index.row_weights, self.job)
+            query = query_of()
+            if query.record.only_chooses_files and isinstance(files, FileSet):
+                # Each file that it chooses is read in Python, so it pays to find the pattern's rarest part.
+                rivals = [query, *map(query_of, plain_runs(self._matcher.tree)[:MOST_PARTS_TRIED])]
+                query = min(rivals, key=lambda each: len(files.units(each.record, 0, self.job)))
+            self._query = self.job.plan = query
             self._is_planned = bool(index.segments)
             self._inverts = self._query.record.invert
             # The plan then rules no block out.
@@ -186,7 +156,7 @@ class Sifter:
     def _target(self, files: Listed | FileSet) -> Target:
         params, wants = self._params, self.consumer.wants()
         max_count = 1 if wants.detail == layout.PRESENCE else params.max_count
-        query = self._query_for(NO_INDEX if isinstance(files, Listed) else files.table.index)
+        query = self._query_for(files)
         has_context = params.before_context or params.after_context
         terms = layout.Terms(
             invert=self._inverts,
@@ -198,8 +168,9 @@ class Sifter:
             replaces=wants.spans and params.replace is not None,
             lines_per_file=1 if wants.first_line_only else UNLIMITED,
             # With these, ripgrep's answer depends on where its buffers end.
-            picks_files=params.stop_on_nonmatch
+            picks_files=(params.stop_on_nonmatch and bool(params.invert_match or params.crlf or has_context))
             or bool(params.invert_match and params.max_count and has_context),
+            stops_at_nonmatch=params.stop_on_nonmatch,
             crlf=params.crlf,
             drops_mark=params.encoding == "auto",
             skips_binary=self._skips_binary(files),

@@ -20,6 +20,9 @@ from tgrepd_platform.memory import Array
 # Gives verdicts on some entries of a directory, by position.
 DirectoryJudge = Callable[[Visit, Rules, Listing], dict[int, int]]
 
+# How paths are respelled before a glob sees them, if they are.
+Spelling = Callable[[bytes], bytes] | None
+
 
 class Subtree:
     """`top` is the way by which a request came to `directory`. Masks and columns start at `low`."""
@@ -65,19 +68,25 @@ class Subtree:
         """Rules see a path as `seen_as` and then its part beneath the directory. `unmatched` is for files."""
         verdicts = ~self.is_directory * np.int8(unmatched)
         for glob, verdict, directories_only in rules:
-            matching = self._by_suffix(glob, seen_as)
+            spell = bytes.lower if glob.ignores_case else None
+            matching = self._by_suffix(glob, seen_as, spell)
             if matching is None:
-                matching = self._matching(self.catalog.names, self.prefix, glob, seen_as)
+                matching = self._matching(glob, seen_as, spell)
             np.putmask(verdicts, matching & self.is_directory if directories_only else matching, verdict)
         return verdicts
 
     def matching_when_folded(self, glob: Glob, seen_as: bytes) -> Array:
-        names = self.catalog.names
-        alike = names.derived.get("folded") or Names.packed(names.base, folded(names.text))
-        names.derived["folded"] = alike
-        return self._matching(alike, folded(self.prefix), glob, folded(seen_as))
+        return self._matching(glob, seen_as, folded)
 
-    def _by_suffix(self, glob: Glob, seen_as: bytes) -> Array | None:
+    def _names(self, spell: Spelling) -> Names:
+        names = self.catalog.names
+        if spell is None:
+            return names
+        spelled: Names = names.derived.get(spell) or Names.packed(names.base, spell(names.text))
+        names.derived[spell] = spelled
+        return spelled
+
+    def _by_suffix(self, glob: Glob, seen_as: bytes, spell: Spelling) -> Array | None:
         """For the globs that need no look at any one path."""
         if not glob.suffixes or max(map(len, glob.suffixes)) > 8:
             return None
@@ -89,11 +98,13 @@ class Subtree:
             low = min(directory + 1, high)
         matching = np.zeros(len(self), bool)
         for suffix in glob.suffixes:
-            matching[low - self.low : high - self.low] |= self.catalog.names.ending_in(suffix, low, high)
+            matching[low - self.low : high - self.low] |= self._names(spell).ending_in(suffix, low, high)
         return matching
 
-    def _matching(self, names: Names, prefix: bytes, glob: Glob, seen_as: bytes) -> Array:
+    def _matching(self, glob: Glob, seen_as: bytes, spell: Spelling) -> Array:
         """The answer is kept with the names, which outlast every edit that adds and removes no file."""
+        names = self._names(spell)
+        prefix, seen_as = (spell(self.prefix), spell(seen_as)) if spell else (self.prefix, seen_as)
         if glob.name_only:
             seen_as = prefix
         key = glob, seen_as, self.low

@@ -14,11 +14,13 @@ from support.guard_pages import guarded, in_child
 from support.indexed import Indexed
 from tgrepd_engine.files.problems import Problems
 from tgrepd_engine.kernels.index.layout import LONGEST_BLOCK
-from tgrepd_engine.kernels.search.layout import BATCH_BYTES, LONG_LINE, PIECE_BYTES
+from tgrepd_engine.kernels.search.layout import BATCH_BYTES, LARGE_FILE, LONG_LINE, PART_BYTES, PIECE_BYTES
+from tgrepd_engine.output import pages
 from tgrepd_engine.pattern.engines.matcher import compile_pattern
 from tgrepd_engine.runtime import costs
 from tgrepd_engine.runtime.job import Job
-from tgrepd_engine.search import pipeline, sifter
+from tgrepd_engine.search import batch, pipeline
+from tgrepd_engine.search.batch import Batch
 from tgrepd_engine.search.hits import Wants
 from tgrepd_engine.text.kinds import FIRST_READ
 from tgrepd_engine.workspace.snapshot import Snapshot
@@ -156,9 +158,9 @@ def test_the_kernel_stays_within_its_rooms(tmp_path, monkeypatch, rooms):
     options = {"before_context": 1, "after_context": 1, "replace": "<$0>"}
     expected = tree.scan("hit", **options).matches
     for name, room in rooms.items():
-        monkeypatch.setattr(sifter.Batch, name, room)
-    monkeypatch.setattr(sifter.Batch, "_idle", [])
-    monkeypatch.setattr(sifter, "allocate", guarded)
+        monkeypatch.setattr(Batch, name, room)
+    monkeypatch.setattr(Batch, "_idle", [])
+    monkeypatch.setattr(batch, "allocate", guarded)
 
     def check():
         job = Job()
@@ -166,3 +168,60 @@ def test_the_kernel_stays_within_its_rooms(tmp_path, monkeypatch, rooms):
         assert tree.search("hit", job, **options).matches == expected
 
     in_child(check)
+
+
+def test_a_large_file_is_searched_from_just_before_its_first_match(tmp_path):
+    part = filler(PART_BYTES)
+    text = part * (LARGE_FILE // PART_BYTES + 1)
+
+    def holding(word, at):
+        return text[:at] + word + text[at + len(word) :]
+
+    files = {
+        "absent": text,
+        "first_of_a_part": holding(b"needle", 3 * PART_BYTES),
+        "across_parts": holding(b"needle", 5 * PART_BYTES - 3),
+        "marked": BOM + holding(b"\nneedle", 4 * PART_BYTES - 4),
+        "only_if_cut": holding(b"~needle", 2 * PART_BYTES - 1),
+        "last": text + b"needle",
+        "after_a_nul": holding(b"\0\nneedle", 6 * PART_BYTES),
+        "after_a_long_line": part * 2 + b"~" * 2 * PART_BYTES + b"\n" + b"needle\n" + text,
+    }
+    tree, scan = Indexed(tmp_path, files), Snapshot(bytes(tmp_path))
+    for command in ("-nb -B3 -M80 needle", "-c ^needle", "--files-without-match needle"):
+        expected = ask_trg(scan, shlex.split(command), tree.root, {}).comparable()
+        assert (
+            ask_trg(tree.workspace.view(Job()), shlex.split(command), tree.root, {}).comparable() == expected
+        )
+        assert expected.output
+
+
+def test_stopping_at_a_nonmatch_across_blocks_and_pieces(tmp_path):
+    run = b"".join(b"needle %d\n" % number for number in range(PIECE_BYTES // 4))
+    files = {
+        "long": filler(900) + run + b"gap\n" + run,
+        "far": b"needle\n" + filler(PIECE_BYTES) + run,
+        "all": run,
+    }
+    commands = [
+        f"--stop-on-nonmatch {flags} needle" for flags in ("-n", "-c", "-m3 -b", "--count-matches", "-A1")
+    ]
+    expected = same_by_every_way(Indexed(tmp_path, files), commands)
+    assert b"far:1\n" in expected[1].output
+
+
+def test_a_multiline_search_reads_only_the_files_with_its_rarest_part(tmp_path):
+    files = {f"{number}.c": b"/* a very common opening %d */\n" % number for number in range(40)}
+    tree = Indexed(tmp_path, files | {"rare.c": b"/* a very common opening */\nzqx;\n"})
+    tree.settle()
+    job = Job()
+    result = tree.search(r"very common opening[^;]*zqx", job, multiline=True)
+    assert ({row.file for row in result.matches}, job.candidates) == ({"rare.c"}, 1)
+
+
+def test_a_scan_loads_the_kernels_sooner_for_a_pattern_that_python_is_slow_with(tmp_path, monkeypatch):
+    monkeypatch.undo()
+    tree = Indexed(tmp_path, {"bits": b"0110\n" * 200_000})
+    for pattern, loads in (("0[01]{2}1", False), (r"0[01]{900}1[01]{900}[^01\s]", True)):
+        pages.search(SearchParams(pattern=pattern, count=True), Snapshot(bytes(tree.root)), job := Job())
+        assert job.has_kernels == loads

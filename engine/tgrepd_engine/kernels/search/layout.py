@@ -20,13 +20,16 @@ TOTAL, PRESENCE, COUNTS, LINES = range(4)
 
 # Why `sift` returned. BATCH_FULL asks for the batch to be emptied. With FOR_SEARCHER, the file in progress is
 # not plain enough. AWAITS_TURN: a long line is next, which must not be held by a task that is running ahead.
-FINISHED, PAUSED, BATCH_FULL, FOR_SEARCHER, AWAITS_TURN, INTERRUPTED = range(6)
+# OPENED_LARGE: the file in progress is worth `probe_part`'s while.
+FINISHED, PAUSED, BATCH_FULL, FOR_SEARCHER, AWAITS_TURN, INTERRUPTED, OPENED_LARGE = range(7)
 
 # A batch is full at about this size, all columns together. One block can take it further.
 BATCH_BYTES = 512 << 10
 LONG_LINE = 1 << 20
 # A file that no index holds is read in pieces of this size, after a first one of ripgrep's size.
 PIECE_BYTES = 128 << 10
+# The start of a large one is looked through on every core, in parts.
+LARGE_FILE, PART_BYTES = 32 << 20, 4 << 20
 # `sift` pauses after so much text, so that the job can be checked.
 TEXT_PER_CALL = 2 << 20
 
@@ -120,6 +123,7 @@ class Terms(Structure):
     replaces: int = 0
     lines_per_file: int = 0
     picks_files: int = 0
+    stops_at_nonmatch: int = 0
     crlf: int = 0
     drops_mark: int = 0
     skips_binary: int = 0
@@ -151,6 +155,8 @@ class Task(Structure):
     matched_lines: int = 0
     matches: int = 0
     context_left: int = 0
+    # Where its last matching line ends, or -1 once a line after that has not matched.
+    run_end: int = 0
     # The last line listed, and the last that has left in a batch.
     listed_through: int = 0
     released_through: int = 0

@@ -193,7 +193,7 @@ def _take_match(
 
 @kernel
 def _needs_each_line(terms: Record, task: Record) -> bool:
-    if lists_lines(terms, task) or (task.finds_spans and task.detail != LINES):
+    if lists_lines(terms, task) or terms.stops_at_nonmatch or (task.finds_spans and task.detail != LINES):
         return True
     return bool(terms.after and terms.has_max_count)
 
@@ -222,6 +222,11 @@ def take_lines(
             passed = _pass_context(terms, task, matching, batch, text, block, passed, start)
             if passed < 0 or (task.matched_lines >= terms.max_count and not task.context_left):
                 break
+            if terms.stops_at_nonmatch:
+                if task.matched_lines and task.run_end != block[1] + start:
+                    task.run_end = -1
+                    break
+                task.run_end = block[1] + end + 1
             number += count_equal(text + counted, start - counted, LINE_FEED)
             passed = (
                 _take_match(terms, task, matching, batch, scratch, block, passed, start, number) or end + 1

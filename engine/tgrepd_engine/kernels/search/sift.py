@@ -29,7 +29,9 @@ from tgrepd_engine.kernels.search.layout import (
     FINISHED,
     FOR_SEARCHER,
     INTERRUPTED,
+    LARGE_FILE,
     LONG_LINE,
+    OPENED_LARGE,
     PAUSED,
     TEXT_PER_CALL,
     TOTAL,
@@ -69,14 +71,16 @@ def _has_unit(task: Record) -> bool:
 @kernel
 def _begin_file(terms: Record, task: Record, batch: Record, scratch: Record) -> int:
     task.in_file, task.segment, task.size = 1, 0, 0
-    task.matched_lines = task.matches = task.listed_through = task.released_through = 0
+    task.matched_lines = task.matches = task.listed_through = task.released_through = task.run_end = 0
     task.context_left = terms.after if terms.passthru else 0
     mark_start_of_file(task, batch)
     if not _has_unit(task):
         return FILE_IS_OVER
     unit = unit_at(task.units, task.unit)
     if unit.segment == READ_WHOLE:
-        return GO_ON if open_pieces(terms, task, scratch) else FOR_SEARCHER
+        if not open_pieces(terms, task, scratch):
+            return FOR_SEARCHER
+        return OPENED_LARGE if task.size > LARGE_FILE and not (terms.invert or terms.passthru) else GO_ON
     task.segment = terms.segments + SEGMENT_RECORD_BYTES * unit.segment
     segment = segment_at(task.segment, 0)
     document = document_at(segment.documents, block_at(segment.blocks, unit.block).document)
@@ -171,7 +175,7 @@ def _search_next_piece(terms: Record, task: Record, matching: Record, batch: Rec
 @kernel
 def _step(terms: Record, task: Record, matching: Record, batch: Record, scratch: Record) -> int:
     if task.in_file:
-        if task.matched_lines >= terms.max_count and not task.context_left:
+        if task.run_end < 0 or (task.matched_lines >= terms.max_count and not task.context_left):
             return FILE_IS_OVER
         if not has_room_for_file(terms, task, batch):
             return BATCH_FULL
@@ -189,13 +193,36 @@ def _step(terms: Record, task: Record, matching: Record, batch: Record, scratch:
 
 
 @entry_point
+def probe_part(
+    terms: int, task_address: int, matching: int, marks: int, scratch_address: int, stop: int
+) -> int:
+    """Count the line feeds of a task's open file from its `offset` up to `stop`.
+
+    Returns -1 if a line that starts there may match, or the text is not plain.
+    """
+    task, scratch, count = task_at(task_address, 0), scratch_at(scratch_address, 0), 0
+    while task.offset < stop:
+        length = read_piece(terms_at(terms, 0), task, scratch)
+        if length <= 0 or task.offset + length == task.size:
+            return -1
+        frame(scratch, length)
+        if mark_matching_lines(matching_at(matching, 0), -1, 0, 0, scratch.text, length - 1, marks):
+            memset(marks, 0, 8 * (length // LANES + 1))
+            return -1
+        count += count_equal(scratch.text, min(length, stop - task.offset), LINE_FEED)
+        task.offset += length
+    return count
+
+
+@entry_point
 def sift(
     terms_address: int, task_address: int, matching_address: int, batch_address: int, scratch_address: int
 ) -> int:
     """Go on with a task, adding to the batch, and return why it stopped.
 
     After FOR_SEARCHER, the file before `task.position` is to be searched line by line, and its lines up to
-    `task.released_through` left out. Unless it PAUSED, the batch must be empty at the next call.
+    `task.released_through` left out. Unless it PAUSED or OPENED_LARGE, the batch must be empty
+    at the next call.
     """
     terms, task, matching = (
         terms_at(terms_address, 0),
@@ -227,7 +254,7 @@ def sift(
             withdraw_file(task, batch)
             _leave_file(task, scratch)
     close_file(scratch)
-    if task.in_file and outcome != GO_ON:
+    if task.in_file and outcome not in (GO_ON, OPENED_LARGE):
         if batch.line_count > task.first_line:
             add_file(terms, task, batch, 0)
         task.released_through, task.first_room = task.listed_through, task.room

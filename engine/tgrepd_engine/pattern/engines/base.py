@@ -35,6 +35,10 @@ class Matcher:
         """Whether ripgrep tries each line as a text of its own, rather than search a whole buffer."""
         return self._null_data or measure.has_look(self.tree, measure.TEXT_EDGES)
 
+    def byte_cost(self) -> int:
+        """What searching a byte in Python may cost."""
+        return costs.PYTHON_BYTE
+
     def find(self, text: bytes, start: int, end: int, job: Job, floor: int = 0) -> Span | None:
         """The leftmost match, and of those the one that the pattern prefers.
 

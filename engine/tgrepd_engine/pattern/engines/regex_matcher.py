@@ -10,6 +10,7 @@ from tgrepd_engine.pattern.engines.re2_program import Re2Program, outer_looks
 from tgrepd_engine.pattern.engines.template import Slots
 from tgrepd_engine.pattern.engines.tracer import Tracer
 from tgrepd_engine.pattern.syntax import dialect, measure
+from tgrepd_engine.runtime import costs
 from tgrepd_engine.runtime.job import Job
 from tgrepd_engine.text.lines import Span
 from tgrepd_protocol.search import SearchParams
@@ -43,6 +44,11 @@ class RegexMatcher(Matcher):
         if measure.class_places(self.tree) <= _FEW_CLASSES or measure.bounded_opening(self.tree) is self.tree:
             return inf
         return _MOST_UNINTERRUPTED_WORK // measure.size(self.tree)
+
+    def byte_cost(self) -> int:
+        """Without a DFA, RE2 may visit every state for each byte."""
+        has_dfa = measure.class_places(self.tree) <= _FEW_CLASSES
+        return costs.PYTHON_BYTE + (0 if has_dfa else costs.STATE_VISIT * measure.size(self.tree))
 
     def find(self, text: bytes, start: int, end: int, job: Job, floor: int = 0) -> Span | None:
         if self._tracer:

@@ -1,6 +1,7 @@
 """Facts about a tree that choose an engine and bound its work."""
 
 from collections.abc import Callable
+from itertools import groupby
 from math import inf
 
 from tgrepd_engine.pattern.syntax.tree import (
@@ -16,6 +17,7 @@ from tgrepd_engine.pattern.syntax.tree import (
     Node,
     Repeat,
     children,
+    concat,
     descendants,
 )
 
@@ -87,10 +89,14 @@ def bounded_opening(node: Node) -> Node:
     return Concat([bounded_opening(node.node)]) if isinstance(node, Capture) else Literal(b"")
 
 
+# Under `-i` these stand for plain letters, and make a DFA no larger than those do.
+_LETTERS_IN_EITHER_CASE = {1 << letter | 1 << letter + 32 for letter in range(ord("A"), ord("Z") + 1)}
+
+
 def class_places(node: Node) -> int:
     """How often a class occurs, with counted repetitions written out. A DFA may double in size with each."""
     if isinstance(node, Chars):
-        return 1
+        return node.narrow not in _LETTERS_IN_EITHER_CASE
     inside = sum([class_places(child) for child in children(node)]) + isinstance(node, Alternate)
     return inside * (node.most or node.least or 1) if isinstance(node, Repeat) else inside
 
@@ -112,3 +118,10 @@ def touches_line_end(tree: Node, null_data: bool) -> bool:
 
 def has_look(tree: Node, edges: tuple[Edge, ...]) -> bool:
     return any(isinstance(node, Look) and node.edge in edges for node in descendants(tree))
+
+
+def plain_runs(tree: Node) -> list[Node]:
+    """Rows of single characters that every match holds, the longest first."""
+    nodes = tree.nodes if isinstance(tree, Concat) else []
+    runs = groupby(nodes, lambda node: isinstance(node, Literal | Chars))
+    return sorted((concat(list(run)) for is_plain, run in runs if is_plain), key=shortest, reverse=True)
