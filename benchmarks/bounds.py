@@ -14,6 +14,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
+from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
@@ -27,7 +28,7 @@ from tgrepd_protocol.framing import request_line
 MB = 1_000_000
 MOST_WAIT_MS = 50
 MOST_STOP_MS = 1000
-# Beyond a search that finds nothing, which pays for Python's start too.
+# Beyond ripgrep's time, and that of a search that finds nothing, which pays for Python's start too.
 MOST_HEAD_MS = 100
 _SAMPLE_SECONDS = 0.005
 _LOG_LINE = b"2024-01-01 12:00:00 INFO the request was served in the usual time\n"
@@ -53,7 +54,8 @@ def _milliseconds(action: Callable[[], object]) -> float:
 @contextmanager
 def _watching(daemon: Daemon, figures: list[Figure], what: str, longest_line: int = 0) -> Iterator[None]:
     """Notes the daemon's peak memory, and the longest wait of a client that asks for little."""
-    cap = daemon.client.status().max_memory_bytes
+    other = Client(daemon.client.root, autostart=False)
+    cap = other.status().max_memory_bytes
     memory, waits, done = [private_megabytes(daemon.pid)], [0.0], threading.Event()
 
     def sample_memory() -> None:
@@ -61,7 +63,7 @@ def _watching(daemon: Daemon, figures: list[Figure], what: str, longest_line: in
             memory.append(private_megabytes(daemon.pid))
 
     def ask_little() -> None:
-        with Client(daemon.client.root, autostart=False) as other:
+        with other:
             while not done.wait(_SAMPLE_SECONDS):
                 waits.append(_milliseconds(other.status))
                 waits.append(_milliseconds(lambda: other.search("small", paths=["small.txt"])))
@@ -79,14 +81,14 @@ def _watching(daemon: Daemon, figures: list[Figure], what: str, longest_line: in
     figures.append(Figure(f"{what}: another client's wait", max(waits), "ms", MOST_WAIT_MS))
 
 
-def _trg(root: Path, *arguments: str, first_line_only: bool = False) -> None:
+def _trg(root: Path, *arguments: str, first_line_only: bool = False, command: list[str] = TRG) -> None:
     options = {"cwd": root, "stdin": subprocess.DEVNULL}
     if first_line_only:
-        with subprocess.Popen([*TRG, *arguments], stdout=subprocess.PIPE, **options) as process:
+        with subprocess.Popen([*command, *arguments], stdout=subprocess.PIPE, **options) as process:
             process.stdout.readline()
         code = process.returncode
     else:
-        code = subprocess.run([*TRG, *arguments], stdout=subprocess.DEVNULL, **options).returncode
+        code = subprocess.run([*command, *arguments], stdout=subprocess.DEVNULL, **options).returncode
     if code > 1:
         raise SystemExit(f"trg {' '.join(arguments)} exited with {code}")
 
@@ -94,7 +96,10 @@ def _trg(root: Path, *arguments: str, first_line_only: bool = False) -> None:
 def _head(root: Path, *arguments: str) -> Figure:
     idle = min(_milliseconds(lambda: _trg(root, "absent", "small.txt")) for _ in range(3))
     head = _milliseconds(lambda: _trg(root, *arguments, first_line_only=True))
-    return Figure("| head -1, beyond an empty search", head - idle, "ms", MOST_HEAD_MS)
+    theirs = _milliseconds(
+        lambda: _trg(root, *arguments, first_line_only=True, command=[processes.ripgrep()])
+    )
+    return Figure("| head -1, beyond an empty search", head - idle, "ms", MOST_HEAD_MS + theirs)
 
 
 def _stopping(daemon: Daemon, **params: object) -> list[Figure]:
@@ -155,7 +160,10 @@ def stalled_clients(root: Path, scale: int, figures: list[Figure]) -> None:
             for _ in range(20 * scale):
                 stalled = stack.enter_context(closing(connect(str(root))))
                 stalled.sendall(request_line("search", {"pattern": "INFO"}, 1))
+            with Client(root, autostart=False) as newcomer:
+                connecting = _milliseconds(newcomer.status)
             time.sleep(10)
+        figures.append(Figure("connecting just after all of them", connecting, "ms"))
         tenth = daemon.client.status().max_memory_bytes / 10 / MB
         figures.append(Figure("memory that they add", figures[0].value - before, "MB", tenth))
         figures.append(Figure("threads", len(list(Path(f"/proc/{daemon.pid}/task").iterdir())), ""))
@@ -198,13 +206,16 @@ def edits(root: Path, scale: int, figures: list[Figure]) -> None:
         (root / f"d{directory}").mkdir()
         for number in range(100):
             (root / f"d{directory}/f{number}.c").write_text(f"int name_{directory}_{number};\n")
-    with serving(root) as daemon:
-        for what, name in (("an edit", "f0.c"), ("a new file", "new.c")):
-            times = []
-            for turn in range(30):
-                (root / f"d{turn}/{name}").write_text(f"changed_{turn}\n")
-                times.append(_milliseconds(lambda: daemon.client.search("changed", paths=["d0"])))
-            figures.append(Figure(f"the search after {what}", median(times), "ms"))
+    for mode in ("auto", "sweep"):
+        with serving(root, "--watch-mode", mode) as daemon:
+            for what, name in (("an edit", "f0.c"), ("a new file", f"{mode}.c")):
+                times = []
+                for folder in (f"d{turn}" for turn in range(30)):
+                    (root / folder / name).write_text(f"changed_{mode}\n")
+                    times.append(_milliseconds(partial(daemon.client.search, "changed", paths=[folder])))
+                figures.append(Figure(f"the search after {what}, in {mode} mode", median(times), "ms"))
+    with serving(root) as daemon, _watching(daemon, figures, "trg --files"):
+        _trg(root, "--files")
 
 
 CASES = {

@@ -2,7 +2,9 @@
 
 import base64
 import json
+import os
 import random
+import select
 import socket
 from contextlib import ExitStack, suppress
 
@@ -133,6 +135,30 @@ def test_a_batch_too_large_to_hold_is_refused(daemon, connection):
     (daemon.root / "wide.txt").write_text(("w" * 1000 + "\n") * 1000)
     connection.send([message("search", 1, pattern="^w", paths=["wide.txt"] * 50)])
     assert "send this one alone" in connection.receive()[0]["error"]["message"]
+
+
+def test_batches_share_one_limit_until_they_are_read(daemon, connection):
+    (daemon.root / "wide.txt").write_text(("w" * 1000 + "\n") * 1000)
+    batch = [message("search", 1, pattern="^w", paths=["wide.txt"] * 20)]
+    with daemon.connect() as stalled:
+        stalled.send(batch)
+        select.select([stalled.socket], [], [])
+        connection.send(batch)
+        assert connection.receive()[0]["error"]["data"]["kind"] == "Busy"
+        assert stalled.receive()[0]["result"]["total"] == 20_000
+    connection.send(batch)
+    assert connection.receive()[0]["result"]["total"] == 20_000
+
+
+@pytest.mark.linux
+@pytest.mark.parametrize("options", [{}, {"timeout_ms": 60_000}])
+def test_a_long_list_of_files_comes_whole(daemon, options):
+    (folder := daemon.root / "listed").mkdir(exist_ok=True)
+    for name in [b"%03d" % number for number in range(300)] + [b"z\xff"]:
+        (folder / os.fsdecode(name)).touch()
+    result = daemon.call("files", paths=["listed"] * 40, **options)
+    assert result["files"] == [*(f"listed/{number:03}" for number in range(300)), "listed/z\ufffd"] * 40
+    assert list(result["files_b64"]) == [str(301 * turn + 300) for turn in range(40)]
 
 
 def test_a_request_may_come_byte_by_byte_and_end_without_a_line_end(connection):

@@ -14,7 +14,7 @@ CLIENTS = 100
 FLOODS = {
     "search": {"pattern": "hay", "paths": ["hay.txt"] * 100},
     "run": {"argv": ["hay", *["hay.txt"] * 100]},
-    "files": {"paths": ["long"] * 8},
+    "files": {"paths": ["long"] * 400},
 }
 
 

@@ -12,12 +12,11 @@ from tgrepd_engine.output.paging import Emit
 from tgrepd_engine.output.rows import ROW_START
 from tgrepd_engine.ripgrep.run import Caller
 from tgrepd_engine.ripgrep.run import run as run_command
-from tgrepd_protocol.errors import InvalidRequest, TimedOut
-from tgrepd_protocol.framing import MAX_BATCH_ROW_BYTES, encode, request_line, success
+from tgrepd_protocol.errors import TimedOut
+from tgrepd_protocol.framing import encode, request_line, success
 from tgrepd_protocol.messages import RunParams, RunResult
-from tgrepd_protocol.search import FileError, SearchParams, SearchResult
+from tgrepd_protocol.search import FileError, FilesResult, Scope, SearchParams, SearchResult
 
-_ROWS_BEGIN = b'{"matches":['
 _ROWS_NOTICE = b'{"jsonrpc":"2.0","method":"rows","params":{"id":%b,"matches":['
 
 
@@ -43,47 +42,66 @@ def _break_off(call: Call) -> None:
 
 
 class _LongReply:
-    """One JSON-RPC response, written a few rows at a time. In a batch it is held until it is whole."""
+    """One JSON-RPC response, whose first field is a list that is written a few items at a time.
 
-    def __init__(self, call: Call) -> None:
-        self._call = call
+    In a batch it is held until it is whole.
+    """
+
+    def __init__(self, call: Call, field: bytes) -> None:
+        self._call, self._opening = call, b'{"%b":[' % field
         self._held: list[bytes] = []
+        self._is_begun, self._ends_a_row = False, True
         self.rows = 0
-        self.ends_a_row = True
 
     def add(self, json: bytes, ends_a_row: bool) -> None:
         call = self._call
         if not call.wants_reply:
             return
-        piece = json if self.rows else success(call.id, msgspec.Raw(_ROWS_BEGIN))[:-1] + json[1:]
+        piece = json if self._is_begun else success(call.id, msgspec.Raw(self._opening))[:-1] + json[1:]
         self.rows += json.count(ROW_START)
-        self.ends_a_row = ends_a_row
-        if not call.batch:
+        self._is_begun, self._ends_a_row = True, ends_a_row
+        if call.batch:
+            call.peer.hold_for_batch(len(piece))
+            self._held.append(piece)
+        else:
             call.send_ahead(piece, continues=True, in_a_row=not ends_a_row)
-            return
-        self._held.append(piece)
-        call.batch.row_bytes += len(piece)
-        if call.batch.row_bytes > MAX_BATCH_ROW_BYTES:
-            raise InvalidRequest(f"a batch's rows pass {MAX_BATCH_ROW_BYTES} bytes; send this one alone")
 
-    def end(self, result: SearchResult) -> bytes:
-        result.num_matches = result.num_matches or self.rows
-        rest = encode(result).removeprefix(_ROWS_BEGIN)
-        return b"".join((*self._held, b"," if result.matches else b"", rest, b"}"))
+    def errors_for(self, error: Exception) -> list[FileError]:
+        """For when it is too late for an error response."""
+        if not self._ends_a_row:
+            _break_off(self._call)
+        return [FileError("", str(self._call.explain(error)))]
+
+    def end(self, result: object) -> object:
+        if not self._is_begun:
+            return result
+        rest = encode(result).removeprefix(self._opening)
+        return b"".join((*self._held, b"" if rest.startswith(b"]") else b",", rest, b"}"))
 
 
-def search(call: Call, params: SearchParams) -> SearchResult | bytes:
-    reply = _LongReply(call)
+def search(call: Call, params: SearchParams) -> object:
+    reply = _LongReply(call, b"matches")
     try:
         result = _search(call, params, reply.add)
     except Exception as error:
         if not call.line_is_begun:
             raise
-        if not reply.ends_a_row:
-            _break_off(call)
-        # It is too late for an error response.
-        result = _incomplete(errors=[FileError("", str(call.explain(error)))])
-    return reply.end(result) if reply.rows else result
+        result = _incomplete(errors=reply.errors_for(error))
+    result.num_matches = result.num_matches or reply.rows
+    return reply.end(result)
+
+
+def files(call: Call, scope: Scope) -> object:
+    reply = _LongReply(call, b"files")
+    call.job.limit(scope.timeout_ms)
+    try:
+        # A deadline ends in an error response, so nothing may be sent before the list is whole.
+        result = pages.files(scope, call.source(), call.job, reply.add if scope.timeout_ms is None else None)
+    except Exception as error:
+        if not call.line_is_begun:
+            raise
+        result = FilesResult(files=[], errors=reply.errors_for(error))
+    return reply.end(result)
 
 
 def stream(call: Call, params: SearchParams) -> SearchResult:

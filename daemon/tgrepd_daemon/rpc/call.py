@@ -18,6 +18,7 @@ from tgrepd_daemon.rpc.service import ROOT_LOST
 from tgrepd_daemon.scheduling.admission import SMALL_ANSWER_BYTES
 from tgrepd_daemon.scheduling.pacing import PacedJob
 from tgrepd_engine.api.served import RootGone
+from tgrepd_engine.runtime import costs
 from tgrepd_engine.runtime.job import Job, NotQuick
 from tgrepd_engine.workspace.snapshot import Snapshot
 from tgrepd_platform.memory import trim_heap
@@ -32,6 +33,8 @@ _MOST_WITHHELD_BYTES = 1 << 19
 _HEAVY_MS = 100
 # A request that has neither worked much nor answered by now is waiting for something.
 _BEGINNING_SECONDS = 0.25
+# With so many in flight, whole first tries would hold up the loop one after another, so they get less.
+_CROWD = 3
 # In place of a notification's id, which no `cancel` can name.
 _NO_ID = object()
 
@@ -49,7 +52,6 @@ class Batch:
     def __init__(self, size: int) -> None:
         self._awaited = size
         self._replies: list[bytes] = []
-        self.row_bytes = 0
 
     def add(self, reply: bytes | None) -> bytes | None:
         """Returns the batch's answer once it is whole, if it has one."""
@@ -95,15 +97,15 @@ class Call:
         self._withheld: list[bytes] = []
         self._is_streaming = False
         # Where it will wait if it has to start again.
-        self._next_stage = peer.service.admission.beginning
+        self._next_stage = peer.service.admission.arriving
         self._on_thread_since: float | None = None
 
     def start(self, values: dict[str, Any], *, may_be_quick: bool) -> None:
         self._values = values
-        # A crowd's first tries would hold up the loop, one after another.
-        may_be_quick = may_be_quick and not self.server.admission.beginning.waiting
         if self.method.runs == "loop" or (may_be_quick and self.method.runs == "quick"):
-            pacer = self.server.pacer
+            pacer, self._next_stage = self.server.pacer, self.server.admission.beginning
+            if len(self.server.in_flight) >= _CROWD:
+                self.job.spent = costs.QUICK_ALLOWANCE - costs.CROWDED_ALLOWANCE
             pacer.short_jobs.add(self.job)
             try:
                 reply = self._answer()

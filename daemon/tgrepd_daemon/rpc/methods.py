@@ -57,7 +57,7 @@ def _shutdown(call: Call, _: NoParams) -> Done:
 METHODS = {
     "search": Method(answers.search, "quick", is_use=True),
     "stream": Method(answers.stream, "quick", is_use=True),
-    "files": Method(_whole, "thread", is_use=True),
+    "files": Method(answers.files, "thread", is_use=True),
     "run": Method(answers.run, "quick", is_use=True, owner_only=True),
     # Whether a grep is quick shows only after its search, which would then have to be made again.
     "tool": Method(_whole, "thread", is_use=True, owner_only=True),

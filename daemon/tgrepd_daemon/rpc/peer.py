@@ -12,8 +12,8 @@ from tgrepd_engine.runtime.job import Job
 from tgrepd_platform.sandbox import is_seatbelted
 from tgrepd_platform.sockets import peer_pid, widen_buffers
 from tgrepd_platform.views import view_of
-from tgrepd_protocol.errors import Busy, OtherView, Unauthorized
-from tgrepd_protocol.framing import MAX_CONNECTIONS, MAX_REQUEST_BYTES
+from tgrepd_protocol.errors import Busy, InvalidRequest, OtherView, Unauthorized
+from tgrepd_protocol.framing import MAX_BATCH_ROW_BYTES, MAX_CONNECTIONS, MAX_REQUEST_BYTES
 
 _AUTH_SECONDS = 5.0
 _AUTH_BYTES = 4096
@@ -31,6 +31,7 @@ class Peer(Connection):
         self.is_owner = family == socket.AF_UNIX
         self.needs_token = not self.is_owner and service.token is not None
         self._sees_other_files = False
+        self._batch_bytes = 0
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         super().connection_made(transport)
@@ -67,6 +68,26 @@ class Peer(Connection):
 
     def is_working(self) -> bool:
         return bool(self.in_flight)
+
+    def begin_batch(self) -> None:
+        if not self._owes_answers():
+            self._batch_bytes = 0
+
+    def hold_for_batch(self, size: int) -> None:
+        """Any thread may call this. A batch's answer cannot stream, so all of them share one limit."""
+        self._batch_bytes += size
+        if self._batch_bytes > MAX_BATCH_ROW_BYTES:
+            raise InvalidRequest(f"a batch's rows pass {MAX_BATCH_ROW_BYTES} bytes; send this one alone")
+        if (
+            sum(peer._batch_bytes for peer in list(self._others) if peer._owes_answers())
+            > MAX_BATCH_ROW_BYTES
+        ):
+            raise Busy(
+                f"the daemon holds its limit of {MAX_BATCH_ROW_BYTES} bytes of batches; send this one alone"
+            )
+
+    def _owes_answers(self) -> bool:
+        return self.is_working() or self.has_unsent()
 
     def authenticate(self, token: str) -> None:
         expected = self.service.token

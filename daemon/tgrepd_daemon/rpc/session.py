@@ -48,6 +48,7 @@ class Session(Peer):
             error = InvalidRequest(f"the batch has more than {MAX_IN_FLIGHT} requests")
             send_reply(self, framing.failure(None, error), None)
             return
+        self.begin_batch()
         batch = Batch(len(messages))
         for message in messages:
             self._begin(message, batch, may_be_quick=False)

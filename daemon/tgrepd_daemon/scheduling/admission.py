@@ -3,7 +3,8 @@
 A request on a thread passes through up to three stages, each with limited room. One that finds the next
 stage full is dropped before it has sent anything, and waits, holding nothing, to be run again.
 
-1. Beginning: its first milliseconds of work. Most requests end here, so they pass any crowd.
+1. Beginning: its first milliseconds of work. Most requests end here. Those that have had no try on the event
+   loop are `arriving`, and do not wait behind those that proved too slow for it.
 2. Working: it has turned out to be long.
 3. Sending: it has a large answer, which takes room until its client has read it.
 """
@@ -19,7 +20,7 @@ from typing import Protocol
 SMALL_ANSWER_BYTES = 1 << 16
 # What a search holds while it works, and what it holds once its pieces queue for a slow client.
 WORKING_BYTES, STREAM_BYTES = 2 << 20, 8 << 20
-MOST_BEGINNING = 4
+MOST_BEGINNING = 2
 # While others wait to send, a client that has read nothing for this long is cut off.
 PATIENCE_SECONDS = 3.0
 # When no long search has ended for this long, one more is let in, so that endless ones block nobody.
@@ -89,8 +90,9 @@ class Admission:
     """Only the event loop calls these methods."""
 
     def __init__(self, budget_bytes: int) -> None:
-        self.beginning = Stage(
-            MOST_BEGINNING * WORKING_BYTES, WORKING_BYTES, lambda each: each.is_beginning()
+        self.arriving, self.beginning = (
+            Stage(MOST_BEGINNING * WORKING_BYTES, WORKING_BYTES, lambda each: each.is_beginning())
+            for _ in range(2)
         )
         self.working = Stage(
             max(budget_bytes // 4, 4 * WORKING_BYTES), WORKING_BYTES, lambda each: each.is_working()
@@ -98,7 +100,7 @@ class Admission:
         # Half a stream's room stays free of streams, for answers of a moderate size.
         room = max(budget_bytes // 2 // STREAM_BYTES, 2) * STREAM_BYTES + STREAM_BYTES // 2
         self.sending = Stage(room, STREAM_BYTES, lambda each: each.is_sending())
-        self._stages = self.sending, self.working, self.beginning
+        self._stages = self.sending, self.working, self.arriving, self.beginning
         self._timer: asyncio.TimerHandle | None = None
 
     def enqueue(self, request: Request, stage: Stage) -> None:

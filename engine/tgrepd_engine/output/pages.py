@@ -17,6 +17,7 @@ from tgrepd_protocol.errors import InvalidInput, TimedOut
 from tgrepd_protocol.search import FilesResult, Row, Scope, SearchParams, SearchResult
 
 ROWS, PLACED_ROWS = msgspec.json.Decoder(list[Row]), msgspec.json.Decoder(list[PlacedRow])
+EMIT_PATHS = 4096
 
 
 def search(
@@ -75,18 +76,20 @@ def search(
     return result
 
 
-def files(scope: Scope, snapshot: Snapshot, job: Job) -> FilesResult:
+def files(scope: Scope, snapshot: Snapshot, job: Job, emit: Emit | None = None) -> FilesResult:
+    """`emit` takes all but the last of a large answer's files."""
     job.limit(scope.timeout_ms)
-    report = Report(scope, snapshot)
-    paths = report.all_relative(pipeline.list_files(scope, snapshot, report, job))
-    if not paths:
+    report, result, count = Report(scope, snapshot), FilesResult(files=[], may_lag=snapshot.may_lag), 0
+    for paths in map(report.all_relative, pipeline.list_files(scope, snapshot, report, job)):
+        if emit and len(result.files) >= EMIT_PATHS:
+            emit(b"," + msgspec.json.encode(result.files)[1:-1], True)
+            result.files.clear()
+        joined, is_inexact = readable(b"\0".join(paths))
+        result.files += joined.split("\0")
+        inexact = enumerate(paths, count) if is_inexact else ()
+        result.files_b64 |= {at: exact for at, path in inexact if (exact := readable(path)[1])}
+        count += len(paths)
+    if not count:
         report.require_a_path()
-    joined, is_inexact = readable(b"\0".join([*paths, b""]))
-    inexact = enumerate(paths) if is_inexact else ()
-    return FilesResult(
-        files=joined.split("\0")[:-1],
-        files_b64={at: exact for at, path in inexact if (exact := readable(path)[1])},
-        source=job.origin,
-        may_lag=snapshot.may_lag,
-        errors=report.errors,
-    )
+    result.source, result.errors = job.origin, report.errors
+    return result

@@ -146,12 +146,13 @@ def _runs_of_paths(options: Options) -> Iterator[Options | None]:
 
 
 def _list_files(options: Options, snapshot: Snapshot, job: Job, output: Output, messages: Messages) -> bool:
-    paths = []
+    printing, found = Printing(options, output, job), False
     for scope in _runs_of_paths(options):
-        paths += pipeline.list_files(scope, snapshot, messages, job) if scope else [STDIN_LABEL]
-    if not options.quiet:
-        Printing(options, output, job).print_paths(paths)
-    return bool(paths)
+        for paths in pipeline.list_files(scope, snapshot, messages, job) if scope else [[STDIN_LABEL]]:
+            found = True
+            if not options.quiet:
+                printing.print_paths(paths)
+    return found
 
 
 def _search(

@@ -6,6 +6,8 @@ KIB, MIB = 1 << 10, 1 << 20
 UNLIMITED = 1 << 40
 # All that a quick job may spend: a few milliseconds.
 QUICK_ALLOWANCE = 32 * MIB
+# The same in a busy daemon.
+CROWDED_ALLOWANCE = 4 * MIB
 # Work that has no small bound, such as a walk or a wait.
 UNBOUNDED = QUICK_ALLOWANCE + 1
 

@@ -14,6 +14,7 @@ from tgrepd_engine.runtime.costs import UNLIMITED
 WORD_BYTES = 8
 FILE_BYTES, LINE_BYTES = sizeof(File), sizeof(Line)
 PADDING = bytes(MARGIN)
+COPIED_AT_ONCE = 1 << 20
 _COLUMNS: dict[type[Structure], dict[str, slice]] = {
     layout: {field[0]: slice(at, None, len(layout._fields_)) for at, field in enumerate(layout._fields_)}
     for layout in (File, Line)
@@ -63,7 +64,16 @@ class Hits(NamedTuple):
         end = len(self.text)
         for at, path in enumerate(spelled):
             starts[at], ends[at] = end, (end := end + len(path))
-        return self._replace(files=bytes(files), text=b"".join((self.text, *spelled, PADDING)))
+        # A long line is not copied. What is added to its text harms no other use of that.
+        text = self.text if isinstance(self.text, bytearray) else bytearray(self.text)
+        text += b"".join((*spelled, PADDING))
+        return self._replace(files=bytes(files), text=text)
+
+
+def _extend(target: bytearray, text: bytes | memoryview) -> None:
+    """A piece at a time, since other threads wait while Python copies."""
+    for start in range(0, len(text), COPIED_AT_ONCE):
+        target += text[start : start + COPIED_AT_ONCE]
 
 
 def _column(records: bytes | bytearray, layout: type[Structure], field: str) -> memoryview:
@@ -112,7 +122,7 @@ class Gathering:
 
     def _add_text(self, text: bytes | memoryview) -> tuple[int, int]:
         start = len(self._text)
-        self._text += text
+        _extend(self._text, text)
         return start, len(self._text)
 
 

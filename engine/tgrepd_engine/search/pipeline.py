@@ -15,6 +15,7 @@ from tgrepd_engine.search.searcher import Unsifted
 from tgrepd_engine.workspace.snapshot import Listed, Snapshot
 from tgrepd_protocol.search import Scope, SearchParams
 
+LISTED_AT_ONCE = 8192
 # Picks out, in order, the files that are not searched as they are, such as compressed ones.
 FindPacked = Callable[[Files], list[Unsifted]]
 
@@ -69,9 +70,8 @@ def _set_apart(
         yield between(files, low, extent.stop) if packed else files, []
 
 
-def list_files(scope: Scope, snapshot: Snapshot, problems: Problems, job: Job) -> list[bytes]:
-    """The files in scope, as they are printed."""
-    paths: list[bytes] = []
+def list_files(scope: Scope, snapshot: Snapshot, problems: Problems, job: Job) -> Iterator[list[bytes]]:
+    """The files in scope, as they are printed, some at a time."""
     for files in snapshot.select(snapshot.resolve(scope, problems, job)):
         job.spend(count_of(files) * costs.LISTED_PATH)
         if isinstance(files, Listed):
@@ -79,5 +79,8 @@ def list_files(scope: Scope, snapshot: Snapshot, problems: Problems, job: Job) -
         else:
             job.files_indexed += files.count
             job.has_kernels = True
-        paths += files.shown()
-    return paths
+        extent = extent_of(files)
+        for low in extent[::LISTED_AT_ONCE]:
+            if count_of(some := between(files, low, min(low + LISTED_AT_ONCE, extent.stop))):
+                job.check()
+                yield some.shown()

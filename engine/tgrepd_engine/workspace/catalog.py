@@ -4,6 +4,7 @@ Ignored entries are named too, so that a glob can bring them back without a walk
 """
 
 import os
+import time
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, TypeVar
 
@@ -12,9 +13,10 @@ import numpy as np
 from tgrepd_engine.files.globs import IGNORE
 from tgrepd_engine.files.paths import path_order
 from tgrepd_engine.index.index import NO_INDEX, Index
-from tgrepd_engine.kernels.files.calls import bisect_names
+from tgrepd_engine.kernels.files.calls import bisect_names, compare_stamps
 from tgrepd_engine.kernels.files.layout import FILE, LISTED, Columns
-from tgrepd_engine.kernels.files.names import Names
+from tgrepd_engine.kernels.files.names import STATUS, Names
+from tgrepd_engine.kernels.scratch import Scratch
 from tgrepd_engine.runtime.lasting import lasting_property
 from tgrepd_engine.workspace.ignore_sources import IgnoreSources
 from tgrepd_engine.workspace.table import Table
@@ -117,6 +119,17 @@ class Catalog:
         """The position of a directory whose contents are here."""
         position = self.find(path)
         return position if position is not None and self.kinds.data[position] == LISTED else None
+
+    def changed_among(self, positions: Array, since: int, ticket: int) -> bytes:
+        """Those that differ from the disk, in 64 bits each. See `compare_stamps`."""
+        with Scratch.borrow() as scratch:
+            target = scratch.spare(len(positions) * (8 + STATUS.itemsize))
+            some, path = positions.tobytes(), scratch.record.path
+            tickets = since, ticket, time.time_ns()
+            count = compare_stamps(
+                self.names.record, self.columns, some, len(positions), *tickets, path, target
+            )
+            return scratch.spared(target, 8 * count)
 
     def searchable(self) -> Array:
         """Which entries are files that no rule ignores."""

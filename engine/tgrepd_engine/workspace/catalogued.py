@@ -10,6 +10,7 @@ from tgrepd_engine.files.descent import Descent, Visit
 from tgrepd_engine.files.paths import lies_in
 from tgrepd_engine.files.problems import Problems
 from tgrepd_engine.files.request import Request, Start
+from tgrepd_engine.kernels.files.layout import LINK
 from tgrepd_engine.runtime import costs
 from tgrepd_engine.runtime.job import Job
 from tgrepd_engine.workspace.catalog import Catalog, keep
@@ -19,6 +20,7 @@ from tgrepd_engine.workspace.ordering import joined
 from tgrepd_engine.workspace.refresh import fold
 from tgrepd_engine.workspace.selection import CatalogFiles, Part, Selector
 from tgrepd_engine.workspace.snapshot import Listed, Snapshot, walk
+from tgrepd_engine.workspace.sweep import every_entry
 from tgrepd_engine.workspace.table import FileSet
 from tgrepd_platform.memory import Array
 
@@ -91,9 +93,12 @@ class CataloguedSnapshot(Snapshot):
             selector = Selector(request, catalog)
             return reduce(np.union1d, (selector.reach(catalog, start) for start in directories))
 
-        # The first round may find a link, which puts more within reach.
-        for _ in range(1 + request.scope.follow):
-            self._layers = self._live.swept(self._layers, reach, self._ticket, request.job)
+        self._layers = self._live.swept(reach, self._ticket, request.job)
+        if request.scope.follow:
+            # That may have found a link, which puts more within reach. `reach` sees only those of the base.
+            recent = self._layers.recent
+            further = every_entry if recent and LINK in recent.kinds else reach
+            self._layers = self._live.swept(further, self._ticket, request.job)
 
     @staticmethod
     def _from_catalog(

@@ -27,7 +27,7 @@ from tgrepd_engine.workspace.catalog import Catalog
 from tgrepd_engine.workspace.layers import Layers
 from tgrepd_engine.workspace.refresh import fold, refreshed
 from tgrepd_engine.workspace.survey import Survey, sources_above
-from tgrepd_engine.workspace.sweep import Changes, changes_behind, compare
+from tgrepd_engine.workspace.sweep import Changes, every_entry, sweep
 from tgrepd_platform.memory import Array
 from tgrepd_platform.watching.watcher import Watcher
 from tgrepd_protocol.search import Scope
@@ -85,22 +85,17 @@ class LiveCatalog:
                     self._refresh([b""], job)
         return self._layers, ticket
 
-    def swept(self, layers: Layers, reach: Callable[[Catalog], Array], ticket: int, job: Job) -> Layers:
-        """`layers`, or later ones, that are current for a request wherever it can `reach`."""
+    def swept(self, reach: Callable[[Catalog], Array], ticket: int, job: Job) -> Layers:
+        """Layers that are current for a request wherever it can `reach` in their base."""
+        layers = self._layers
 
-        def due(catalog: Catalog) -> Array:
-            positions = reach(catalog)
-            unchecked: Array = positions[catalog.checks[positions] < ticket]
-            return unchecked
-
-        if not layers.recent:
-            positions = due(layers.base)
-            if len(positions) <= SMALL_SWEEP and not compare(
-                layers.base, positions, next(self._tickets), job
-            ):
+        if len(reach(layers.base)) <= SMALL_SWEEP:
+            changes = sweep(layers, reach(layers.base), ticket, next(self._tickets), job)
+            # Later layers may share this base, and have renewed the stamps of its directories.
+            if not (changes.paths or changes.directory_stamps) and self._layers is layers:
                 return layers
         with self._locked(job):
-            self._apply(self._sweep(due, job), job)
+            self._apply(sweep(self._layers, reach(self._layers.base), ticket, next(self._tickets), job), job)
             return self._layers
 
     def pull(self, job: Job) -> None:
@@ -120,7 +115,7 @@ class LiveCatalog:
         with self._locked(job):
             if self.watcher.reports_changes:
                 self._catch_up_with_watcher(job)
-            changes = self._sweep(_every_entry, job)
+            changes = self._sweep_all(job)
             if self.watcher.reports_changes and (changes.renamed or changes.rewritten):
                 self._drain()
                 if not self._must_sweep:
@@ -167,7 +162,7 @@ class LiveCatalog:
         self._refresh(self._pending, job)
         self._pending = set()
         if self._must_sweep:
-            self._apply(self._sweep(_every_entry, job), job)
+            self._apply(self._sweep_all(job), job)
         self._unapplied = self._must_sweep = False
 
     def _refresh(self, paths: Collection[bytes], job: Job, by_stamp: bool = False) -> None:
@@ -179,16 +174,14 @@ class LiveCatalog:
     def _without_state(self, paths: Collection[bytes]) -> list[bytes]:
         return [path for path in paths if not self._root.is_state(self._root.base + path)]
 
-    def _sweep(self, choose: Callable[[Catalog], Array], job: Job) -> Changes:
-        if self._layers.recent:
-            self._layers = fold(self._layers, job)
-        catalog = self._layers.base
-        return changes_behind(catalog, compare(catalog, choose(catalog), next(self._tickets), job), job)
+    def _sweep_all(self, job: Job) -> Changes:
+        self._layers, ticket = fold(self._layers, job), next(self._tickets)
+        return sweep(self._layers, every_entry(self._layers.base), ticket, ticket, job)
 
     def _apply(self, changes: Changes, job: Job) -> None:
         self._refresh(changes.paths, job, by_stamp=True)
-        catalog = self._layers.base
         for path, stamp in changes.directory_stamps.items():
+            catalog = self._layers.holder(path)
             if (position := catalog.find(path)) is not None:
                 catalog.stamps[position] = stamp
 
@@ -224,7 +217,3 @@ class LiveCatalog:
 def directories_of(catalog: Catalog) -> list[bytes]:
     """Those that need a watch."""
     return catalog.names.at(np.flatnonzero(catalog.kinds == LISTED))
-
-
-def _every_entry(catalog: Catalog) -> Array:
-    return np.arange(len(catalog.names))

@@ -15,7 +15,7 @@ from tgrepd_engine.runtime import costs
 from tgrepd_engine.runtime.job import Job
 from tgrepd_engine.workspace.adoption import NOTHING_KNOWN, known_in
 from tgrepd_engine.workspace.catalog import Catalog
-from tgrepd_engine.workspace.layers import Layers
+from tgrepd_engine.workspace.layers import MOST_COVERED_PATHS, Layers
 from tgrepd_engine.workspace.survey import Survey, is_directory_at, sources_above
 from tgrepd_platform.memory import Array
 from tgrepd_platform.watching.watcher import Watcher
@@ -32,7 +32,8 @@ def refreshed(
 ) -> Layers:
     """Look again at each path and everything beneath it.
 
-    A named file loses its document unless `by_stamp`, since a write through a mapping may keep its stamp.
+    A named file loses its document, since a write through a mapping may keep its stamp. With `by_stamp`, that
+    goes only for a few: many files keep theirs if their stamps hold.
     """
     job.spend(costs.CHANGED_PATH * len(paths))
     is_listed = cache(lambda path: layers.holder(path).listed(path) is not None)
@@ -42,7 +43,8 @@ def refreshed(
         job.spend(costs.UNBOUNDED)
     sources = layers.base.sources
     known = NOTHING_KNOWN
-    if revisited := targets if by_stamp else list(filter(is_listed, directories)):
+    are_many = by_stamp and len(targets) > MOST_COVERED_PATHS
+    if revisited := targets if are_many else list(filter(is_listed, directories)):
         layers = fold(layers, job)
         known = known_in(layers.base, map(layers.base.extent, revisited))
     read_anew = sources_above(root, sources.scope) if targets == [b""] else sources

@@ -1,24 +1,24 @@
 """Finds what has changed by comparing entries with the disk, for when no watcher can be trusted."""
 
 import stat
+from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from tgrepd_engine.files.descent import list_directory
-from tgrepd_engine.files.paths import with_slash
+from tgrepd_engine.files.paths import parent_of, with_slash
 from tgrepd_engine.kernels.files.layout import FILE, LINK, LISTED, UNLISTED
 from tgrepd_engine.runtime import costs
+from tgrepd_engine.runtime.cores import CORES
 from tgrepd_engine.runtime.job import Job
 from tgrepd_engine.runtime.threads import SEARCHING, in_order
 from tgrepd_engine.workspace.catalog import Catalog, deserves_listing
+from tgrepd_engine.workspace.layers import Layers
 from tgrepd_platform.memory import Array
 
-STATS_PER_TASK = 2048
-
-# The positions of some entries, and what `stat` says of them now.
-Differences = list[tuple[Array, Array]]
+LEAST_STATS_PER_TASK, STATS_PER_TASK = 128, 2048
 
 
 class Changes(NamedTuple):
@@ -31,48 +31,55 @@ class Changes(NamedTuple):
     directory_stamps: dict[bytes, int]
 
 
-def compare(catalog: Catalog, positions: Array, ticket: int, job: Job) -> Differences:
-    """Stat the entries on every core. Those that are as the catalogue has them are marked with the ticket."""
-    job.spend(costs.STAT * len(positions))
-
-    def compare_some(some: Array) -> tuple[Array, Array]:
-        statuses = catalog.names.stat_at(some)
-        stamps = statuses["stamp"]
-        differs = (stamps != catalog.stamps[some]) | (stamps == 0)
-        catalog.checks[some[~differs]] = ticket
-        return some[differs], statuses[differs]
-
-    firsts = range(0, len(positions), STATS_PER_TASK)
-    tasks = (partial(compare_some, positions[at : at + STATS_PER_TASK]) for at in firsts)
-    differences = []
-    for some, statuses in in_order(tasks, SEARCHING, job.share_of):
-        job.check()
-        if len(some):
-            differences.append((some, statuses))
-    return differences
+def every_entry(catalog: Catalog) -> Array:
+    return np.arange(len(catalog.names))
 
 
-def changes_behind(catalog: Catalog, differences: Differences, job: Job) -> Changes:
+def sweep(layers: Layers, positions: Array, since: int, ticket: int, job: Job) -> Changes:
+    """Look at the base's entries at `positions`, and all recent ones, unless that was done `since` a ticket.
+
+    Those that are as the catalogue has them are marked with `ticket`.
+    """
     changes = Changes(set(), set(), set(), {})
-    for positions, statuses in differences:
-        job.check()
-        for position, status in zip(positions.tolist(), statuses, strict=True):
-            path, kind = catalog.names[position], catalog.kinds[position]
-            same_directory = stat.S_ISDIR(int(status["mode"])) and status["inode"] == catalog.inodes[position]
-            if same_directory and kind == UNLISTED and not deserves_listing(path, catalog.verdicts[position]):
-                changes.directory_stamps[path] = int(status["stamp"])
-            elif (
-                same_directory and kind == LISTED and (names := _renamed(catalog, position, job)) is not None
-            ):
-                changes.renamed.update(names)
-                changes.directory_stamps[path] = int(status["stamp"])
-            else:
-                changes.paths.add(path)
-                before = catalog.times[position], catalog.sizes[position]
-                if kind == FILE and (status["modified"], status["size"]) != before:
-                    changes.rewritten.add(path)
+    recent = [(layers.recent, every_entry(layers.recent))] if layers.recent else []
+    for catalog, some in (layers.base, positions), *recent:
+        for position, status in _differences(catalog, some, since, ticket, job):
+            if layers.holder(catalog.names[position]) is catalog:
+                _note(changes, catalog, position, status, job)
+    # The base does not know which of the covered names its directories should hold.
+    changes.paths.update(path for path in layers.covered if parent_of(path) in changes.directory_stamps)
     changes.paths.update(changes.renamed)
     return changes
+
+
+def _differences(
+    catalog: Catalog, positions: Array, since: int, ticket: int, job: Job
+) -> Iterator[tuple[int, Array]]:
+    """The entries that have changed, and what `stat` says of each now. It runs on every core."""
+    job.spend(costs.STAT * len(positions))
+    size = min(max(len(positions) // (2 * CORES), LEAST_STATS_PER_TASK), STATS_PER_TASK)
+    starts = range(0, len(positions), size)
+    tasks = (partial(catalog.changed_among, positions[at : at + size], since, ticket) for at in starts)
+    for changed in in_order(tasks, SEARCHING, job.share_of):
+        job.check()
+        if changed:
+            some = np.frombuffer(changed, np.int64)
+            yield from zip(some.tolist(), catalog.names.stat_at(some), strict=True)
+
+
+def _note(changes: Changes, catalog: Catalog, position: int, status: Array, job: Job) -> None:
+    path, kind = catalog.names[position], catalog.kinds[position]
+    same_directory = stat.S_ISDIR(int(status["mode"])) and status["inode"] == catalog.inodes[position]
+    if same_directory and kind == UNLISTED and not deserves_listing(path, catalog.verdicts[position]):
+        changes.directory_stamps[path] = int(status["stamp"])
+    elif same_directory and kind == LISTED and (names := _renamed(catalog, position, job)) is not None:
+        changes.renamed.update(names)
+        changes.directory_stamps[path] = int(status["stamp"])
+    else:
+        changes.paths.add(path)
+        before = catalog.times[position], catalog.sizes[position]
+        if kind == FILE and (status["modified"], status["size"]) != before:
+            changes.rewritten.add(path)
 
 
 def _renamed(catalog: Catalog, position: int, job: Job) -> set[bytes] | None:

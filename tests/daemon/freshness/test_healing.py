@@ -71,13 +71,13 @@ def test_a_silent_watcher_gives_way_to_sweeps(root, keep, silence, missed, monke
 
 @pytest.mark.linux
 def test_changes_made_during_a_reconcile_are_not_held_against_the_watcher(root, keep, monkeypatch):
-    kept, compare = keep(root), live.compare
+    kept, sweep = keep(root), live.sweep
 
     def editing_first(*arguments):
         write(root, {"src/hay.txt": "needle edited\n", "new/f.txt": ""})
-        return compare(*arguments)
+        return sweep(*arguments)
 
-    monkeypatch.setattr(live, "compare", editing_first)
+    monkeypatch.setattr(live, "sweep", editing_first)
     kept.served.reload(Job())
     assert kept.search() == ["src/hay.txt:needle edited", OLD]
     assert (kept.status()["watch_mode"], kept.status()["unwatched_files"]) == ("inotify", 0)

@@ -54,7 +54,7 @@ SWITCHES = [
 def outcome(snapshot, scope):
     log = ProblemLog()
     try:
-        paths = pipeline.list_files(scope, snapshot, log, Job())
+        paths = [path for some in pipeline.list_files(scope, snapshot, log, Job()) for path in some]
     except OutsideRoot:
         return "outside"
     return paths, sorted(log.failures), sorted(log.warnings)
@@ -189,7 +189,11 @@ def test_another_choice_of_ignore_files_is_not_worked_out_again_after_an_edit(ch
         checkout.edit(f"src/new{len(costs)}.ts", "")
         checkout.workspace.live.tidy(Job())
         job = Job()
-        pipeline.list_files(Scope(ignore_file=(".extra",)), checkout.workspace.view(job), ProblemLog(), job)
+        assert any(
+            pipeline.list_files(
+                Scope(ignore_file=(".extra",)), checkout.workspace.view(job), ProblemLog(), job
+            )
+        )
         costs.append(job.spent)
     assert costs[1] < costs[0] / 4
 

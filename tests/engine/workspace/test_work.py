@@ -10,10 +10,10 @@ import pytest
 from support.indexed import Indexed, places
 from tgrepd_engine.agent import call_tool
 from tgrepd_engine.files.problems import Problems
-from tgrepd_engine.kernels.files.names import Names
 from tgrepd_engine.output import pages
 from tgrepd_engine.runtime.job import Job
 from tgrepd_engine.workspace import live
+from tgrepd_engine.workspace.catalog import Catalog
 from tgrepd_protocol.errors import Cancelled
 from tgrepd_protocol.search import Scope, SearchParams
 from tgrepd_protocol.tools import ToolParams
@@ -57,13 +57,15 @@ def swept(tmp_path):
 
 @pytest.fixture
 def examined(swept, monkeypatch):
-    paths, stat_at = [], Names.stat_at
+    paths, changed_among = [], Catalog.changed_among
 
-    def counted(names, positions):
-        paths.extend(names.at(positions))
-        return stat_at(names, positions)
+    def counted(catalog, positions, since, ticket):
+        before = catalog.checks[positions]
+        changed = changed_among(catalog, positions, since, ticket)
+        paths.extend(catalog.names.at(positions[catalog.checks[positions] != before]))
+        return changed
 
-    monkeypatch.setattr(Names, "stat_at", counted)
+    monkeypatch.setattr(Catalog, "changed_among", counted)
     return paths
 
 
@@ -83,6 +85,28 @@ def test_what_one_sweep_passes_over_the_next_finds(swept):
     swept.write("d1/1.c/inner.h", "needle\n")
     assert places(swept.search("needle", glob=("*.h",))) == [("d1/1.c/inner.h", 1)]
     assert swept.search("needle").total == 2
+
+
+def test_a_sweep_lays_a_few_changes_over_the_catalogue(swept):
+    base = swept.workspace.live.whole()
+    for step in range(3):
+        swept.write("d0/0.c", f"needle {step}\n")
+        swept.write("d0/new.c", "needle\n")
+        assert swept.search("needle", paths=("d0",)).total == 2
+        for name in ("0.c", "new.c"):
+            (swept.root / "d0" / name).unlink()
+        time.sleep(0.05)
+        assert swept.search("needle", paths=("d0",)).total == 0
+    assert swept.workspace.live.update(lambda catalog: catalog) is base
+
+
+def test_a_request_sees_the_file_that_a_later_requests_sweep_found(swept):
+    swept.write("d0/new.c", "needle\n")
+    time.sleep(0.05)
+    waiting = swept.workspace.view(Job())
+    for _ in range(2):
+        assert swept.search("needle", paths=("d0",)).total == 1
+    assert pages.search(SearchParams(pattern="needle", paths=("d0",)), waiting, Job()).total == 1
 
 
 def test_a_tool_call_with_its_hints_examines_each_entry_once(swept, examined):

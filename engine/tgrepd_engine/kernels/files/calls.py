@@ -17,6 +17,21 @@ def stat_files(
     /,
 ) -> int: ...
 @entry
+def compare_stamps(
+    names: Names,
+    columns: Columns,
+    positions: bytes,
+    count: int,
+    since: int,
+    ticket: int,
+    now: int,
+    path: Address,
+    target: Address,
+    /,
+) -> int: ...
+
+
+@entry
 def gather_names(
     names: Names,
     positions: Address,

@@ -6,7 +6,7 @@ import stat
 
 from tgrepd_engine.kernels.files.layout import LONGEST_PATH, SLASH
 from tgrepd_engine.kernels.files.opening import open_path
-from tgrepd_engine.kernels.files.records import names_at, status_at
+from tgrepd_engine.kernels.files.records import columns_at, names_at, status_at
 from tgrepd_engine.kernels.machine import (
     Record,
     bytes_at,
@@ -230,3 +230,38 @@ def stat_files(
     if directory >= 0:
         c_close(directory)
     return count
+
+
+_stat_files = kernel(stat_files)
+
+
+@entry_point
+def compare_stamps(
+    names: int,
+    columns: int,
+    positions: int,
+    count: int,
+    since: int,
+    ticket: int,
+    now: int,
+    path: int,
+    target: int,
+) -> int:
+    """List in `target` the entries that differ from the disk, and put `ticket` in the others' `checks`.
+
+    Those that have been checked `since` are passed over. `target` has a word and a status for each position.
+    """
+    stamps, checks = words_at(columns_at(columns, 0).stamps), words_at(columns_at(columns, 0).checks)
+    listed, statuses, due, changed = words_at(target), target + 8 * count, 0, 0
+    for index in range(count):
+        listed[due] = words_at(positions)[index]
+        due += checks[listed[due]] < since
+    _stat_files(names, target, 0, due, 0, now, path, statuses)
+    for index in range(due):
+        position, stamp = listed[index], status_at(statuses, index).stamp
+        if stamp and stamp == stamps[position]:
+            checks[position] = ticket
+        else:
+            listed[changed] = position
+            changed += 1
+    return changed

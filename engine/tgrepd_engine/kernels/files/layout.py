@@ -48,3 +48,5 @@ class Columns(Structure):
     visible: Address = 0
     depths: Address = 0
     sizes: Address = 0
+    stamps: Address = 0
+    checks: Address = 0
