@@ -142,10 +142,12 @@ class Connection(asyncio.Protocol):
     def _flush(self) -> None:
         while self._outbox and not self._writing_paused and not self.transport.is_closing():
             owner = self._line_owner
-            piece = next((each for each in self._outbox if owner is None or each.sender is owner), None)
-            if piece is None:
+            if owner is None:
+                piece = self._outbox.popleft()
+            elif owned := [each for each in self._outbox if each.sender is owner]:
+                self._outbox.remove(piece := owned[0])
+            else:
                 return
-            self._outbox.remove(piece)
             self._line_owner = piece.sender if piece.continues else None
             self._in_a_row = piece.in_a_row
             self.transport.write(piece.data)

@@ -21,7 +21,7 @@ from tgrepd_protocol.framing import MAX_IN_FLIGHT, MAX_IN_FLIGHT_OVERALL
 _HTTP_REQUEST = re.compile(rb"[A-Za-z-]+ \S+ HTTP/")
 # Parsing a longer request's patterns and globs is too slow for the event loop.
 _QUICK_BYTES = 4096
-_ID_TYPES = (int, float, str, type(None))
+_ID_TYPES, _PARAMS_TYPES = (int, float, str, type(None)), (dict, list, type(None))
 
 
 class Session(Peer):
@@ -61,7 +61,7 @@ class Session(Peer):
             request_id, name, params = message.get("id"), message.get("method"), message.get("params")
             if message.get("jsonrpc") != "2.0" or not isinstance(name, str):
                 raise InvalidRequest('a request needs "jsonrpc": "2.0" and the name of a method')
-            if not isinstance(params, dict | list | None):
+            if not isinstance(params, _PARAMS_TYPES):
                 raise InvalidRequest("params must be an object")
             wants_reply = "id" in message
             self._admit(name)

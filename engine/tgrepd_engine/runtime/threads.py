@@ -81,7 +81,8 @@ def in_order(
         while True:
             threads = most_threads(CORES)
             ahead = TASKS_AHEAD * threads if threads == CORES > 1 else threads
-            for task in islice(remaining, max(0, ahead - len(queued))):
+            # A few at a time, since no thread can begin while this one makes tasks.
+            for task in islice(remaining, max(0, min(ahead - len(queued), threads + 1))):
                 if queued:
                     pool.offer(task)
                 queued.append(task)

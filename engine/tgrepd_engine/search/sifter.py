@@ -38,7 +38,9 @@ from tgrepd_protocol.search import SearchParams
 UNIT_BYTES = sizeof(index_layout.Unit)
 # A task is long enough to repay handing it to a thread, and short enough to share out evenly. Tasks shrink
 # while their hits overflow a batch, since a task's batches cannot be made side by side.
-LEAST_TASK_UNITS, USUAL_TASK_UNITS, MOST_TASK_UNITS = 8, 64, 768
+LEAST_TASK_UNITS, USUAL_TASK_UNITS, MOST_TASK_UNITS = 8, 128, 768
+# A short search does best with one task a core, since threads take turns at the Python around each.
+LARGEST_SHARE_UNITS = 400
 # For a consumer that stops early, files are taken in stretches that grow by this factor.
 FIRST_STRETCH, STRETCH_GROWTH = 1024, 4
 MOST_PARTS_TRIED = 4
@@ -219,7 +221,8 @@ class Sifter:
             job.files_read += unindexed
             job.files_indexed += stretch.count - unindexed
             is_mostly_read = 2 * unindexed * UNIT_BYTES > len(units)
-            yield units, low, stretch.high, 1 if is_mostly_read else USUAL_TASK_UNITS
+            share = min(len(units) // UNIT_BYTES // CORES, LARGEST_SHARE_UNITS)
+            yield units, low, stretch.high, 1 if is_mostly_read else max(share, USUAL_TASK_UNITS)
             low, length = stretch.high, length * STRETCH_GROWTH
 
     def _tasks(

@@ -102,6 +102,11 @@ class Catalog:
     def columns(self) -> Columns:
         return Columns(*[address(getattr(self, name)) for name, *_ in Columns._fields_])
 
+    @lasting_property
+    def _kinds(self) -> memoryview:
+        """For a look at one entry, without NumPy."""
+        return self.kinds.data
+
     def bisect(self, key: bytes) -> int:
         return bisect_names(self.names.record, len(self.kinds), key, len(key))
 
@@ -118,7 +123,7 @@ class Catalog:
     def listed(self, path: bytes) -> int | None:
         """The position of a directory whose contents are here."""
         position = self.find(path)
-        return position if position is not None and self.kinds.data[position] == LISTED else None
+        return position if position is not None and self._kinds[position] == LISTED else None
 
     def changed_among(self, positions: Array, since: int, ticket: int) -> bytes:
         """Those that differ from the disk, in 64 bits each. See `compare_stamps`."""

@@ -74,12 +74,12 @@ class CataloguedSnapshot(Snapshot):
         for start in directories:
             parts = self._from_catalog(layers, selector, start, request)
             for part in [start] if parts is None else parts:
-                if isinstance(part, Start | Visit):
+                if isinstance(part, (FileSet, Listed)):
+                    yield part
+                else:
                     descent = descent or self._descent_on_disk(request)
                     top = descent.top(part.real, part.shown) if isinstance(part, Start) else part
                     yield from walk(request, descent, top)
-                else:
-                    yield part
 
     def _descent_on_disk(self, request: Request) -> Descent:
         request.job.spend(costs.UNBOUNDED)

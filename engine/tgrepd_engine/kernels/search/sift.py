@@ -2,8 +2,9 @@
 
 from ctypes import sizeof
 
+from tgrepd_engine.kernels.files.records import names_at
 from tgrepd_engine.kernels.index.blocks import close_file
-from tgrepd_engine.kernels.index.layout import BLOCK_RECORD_BYTES, READ_WHOLE, Segment
+from tgrepd_engine.kernels.index.layout import BLOCK_RECORD_BYTES, READ_WHOLE, Document, Segment
 from tgrepd_engine.kernels.index.records import block_at, document_at, segment_at, unit_at
 from tgrepd_engine.kernels.layout import LINE_FEED, RETURN
 from tgrepd_engine.kernels.machine import (
@@ -40,7 +41,7 @@ from tgrepd_engine.kernels.search.lines import frame, lines_back, lists_lines, l
 from tgrepd_engine.kernels.search.pieces import SKIPPED, close_pieces, is_clean_ahead, open_pieces, read_piece
 from tgrepd_engine.kernels.search.records import batch_at, task_at, terms_at
 
-SEGMENT_RECORD_BYTES = sizeof(Segment)
+DOCUMENT_RECORD_BYTES, SEGMENT_RECORD_BYTES = sizeof(Document), sizeof(Segment)
 # Beside the reasons to return: the search goes on, in this file or in the next.
 GO_ON, FILE_IS_OVER = -1, -2
 # Opening a file takes as long as searching so much text.
@@ -49,17 +50,21 @@ OPENING_BYTES = 8 << 10
 
 @kernel
 def _fetch_ahead(terms: Record, task: Record) -> None:
-    """Ask for the text of the next unit, and for the records of a later one."""
+    """Ask for the text and file of the next unit, and for the records that lead to those of a later one."""
+    names = names_at(terms.names, 0)
     if task.unit + 3 < task.unit_count and unit_at(task.units, task.unit + 3).segment >= 0:
         unit = unit_at(task.units, task.unit + 3)
         segment = segment_at(terms.segments, unit.segment)
         prefetch(segment.packed_starts + 8 * unit.block, 1)
         prefetch(segment.blocks + BLOCK_RECORD_BYTES * unit.block, 1)
+        prefetch(names.starts + 8 * unit.position, 1)
     if task.unit + 1 < task.unit_count and unit_at(task.units, task.unit + 1).segment >= 0:
         unit = unit_at(task.units, task.unit + 1)
         segment = segment_at(terms.segments, unit.segment)
         starts = words_at(segment.packed_starts + 8 * unit.block)
         prefetch(segment.packed + starts[0], min(starts[1] - starts[0], 2048))
+        prefetch(segment.documents + DOCUMENT_RECORD_BYTES * block_at(segment.blocks, unit.block).document, 1)
+        prefetch(names.text + words_at(names.starts)[unit.position], 1)
 
 
 @kernel
