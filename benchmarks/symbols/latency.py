@@ -10,14 +10,16 @@ from benchmarks.symbols.servers import Reply
 
 # Tagging a whole large tree takes minutes.
 TAGGED_FILES = 400
+# What xgrep shows unasked. We show up to 250.
+XGREP_PAGE = 20
 HEADER = (
-    "| Tree | Queries | tgrepd, median ms | p90 | In path order | xgrep `search` "
-    "| xgrep `find_definitions` |\n|---|---|--:|--:|--:|--:|--:|"
+    "| Tree | Queries | tgrepd, median ms | p90 | In path order | 20 results | xgrep `search` "
+    "| xgrep `find_definitions` |\n|---|---|--:|--:|--:|--:|--:|--:|"
 )
 
 
 def rows(root: Path, language: str, count: int, seed: int) -> list[str]:
-    """Each server runs alone. The daemon that is timed has seen none of the names."""
+    """Each server runs alone. Each daemon that is timed has seen none of the names."""
     tags = oracle.definitions(root, language, TAGGED_FILES, seed)
     identifiers = Sampler(root, seed).classes(count)["identifiers"][:count]
     with servers.tgrepd(root) as server:
@@ -32,7 +34,9 @@ def rows(root: Path, language: str, count: int, seed: int) -> list[str]:
 
     with servers.tgrepd(root) as server:
         measure(lambda name: server.call("grep", pattern=name), with_tail=True)
-        measure(lambda name: server.call("grep", pattern=name, order="path"))
+    for arguments in ({"order": "path"}, {"max_results": XGREP_PAGE}):
+        with servers.tgrepd(root) as server:
+            measure(lambda name, arguments=arguments: server.call("grep", pattern=name, **arguments))
     with servers.xgrep(root) as peer:
         for tool in accuracy.XGREP_TOOLS if peer else ():
             measure(lambda name, tool=tool: servers.ask_xgrep(peer, tool, name))
