@@ -1,10 +1,12 @@
-"""Unix sockets, below what is portable. `trg` loads this, so it uses only the C half of `socket`."""
+"""Sockets and pipes, below what is portable. `trg` loads this, so it uses only the C half of `socket`."""
 
 import _socket
+import os
 import sys
 
 # macOS gives a Unix socket 8 KiB each way unless asked. Linux's default is already this large.
 _BUFFER_BYTES = 1 << 18
+_PIPE_BYTES = 1 << 20
 # macOS's, from <sys/un.h>.
 SOL_LOCAL, LOCAL_PEERPID = 0, 2
 
@@ -21,6 +23,28 @@ def widen_buffers(connection: "HasOptions") -> None:
     if sys.platform == "darwin":
         for option in (_socket.SO_SNDBUF, _socket.SO_RCVBUF):
             connection.setsockopt(_socket.SOL_SOCKET, option, _BUFFER_BYTES)
+
+
+def widen_pipe(descriptor: int) -> None:
+    """So that its writer and reader take fewer turns. What is no pipe stays as it is."""
+    if sys.platform == "linux":
+        import fcntl
+
+        try:
+            fcntl.fcntl(descriptor, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
+        except OSError:
+            return
+
+
+def splice(connection: _socket.socket, descriptor: int, most: int) -> int:
+    """Moves bytes into a pipe without copying them, and returns how many: 0 if that cannot be done."""
+    if sys.platform == "linux":
+        try:
+            return os.splice(connection.fileno(), descriptor, most)
+        except OSError:
+            return 0
+    else:
+        return 0
 
 
 def limit_waits(connection: _socket.socket, *, receiving: int, sending: int) -> None:

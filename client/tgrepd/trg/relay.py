@@ -1,13 +1,11 @@
 """Passes a daemon's output on to this process's own."""
 
-import os
-
 from tgrepd.library.link import Link, receive
 from tgrepd.trg.invocation import write_all
+from tgrepd_platform.sockets import splice, widen_pipe
 from tgrepd_protocol.plain_json import field
 
 _HEADER_BYTES, _CHUNK_BYTES = 1 << 16, 1 << 18
-_PIPE_BYTES = 1 << 20
 
 
 class Piece:
@@ -39,7 +37,7 @@ def relay(connection: Link, request: bytes, shown: Shown) -> int | None:
             return int(code) if (code := field(message, "exit_code")) else None
         piece = Piece(message)
         if piece.length >= _CHUNK_BYTES and not shown[descriptor]:
-            _widen_pipe(descriptor)
+            widen_pipe(descriptor)
         shown[descriptor].append(piece)
         data, pending = pending[end + 1 : end + 1 + piece.length], pending[end + 1 + piece.length :]
         write_all(descriptor, data)
@@ -59,18 +57,7 @@ def _more(connection: Link, most: int) -> bytes:
 
 def _move(connection: Link, descriptor: int, most: int) -> int:
     """Returns how many bytes went from the daemon to the descriptor: 0 if it is gone."""
-    try:
-        return os.splice(connection.fileno(), descriptor, most)
-    except (AttributeError, OSError):  # Only Linux can do that, and only into a pipe.
-        write_all(descriptor, data := _more(connection, min(most, _CHUNK_BYTES)))
-        return len(data)
-
-
-def _widen_pipe(descriptor: int) -> None:
-    """So that we and our reader take fewer turns."""
-    import fcntl
-
-    try:
-        fcntl.fcntl(descriptor, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
-    except (AttributeError, OSError):
-        return
+    if moved := splice(connection, descriptor, most):
+        return moved
+    write_all(descriptor, data := _more(connection, min(most, _CHUNK_BYTES)))
+    return len(data)
