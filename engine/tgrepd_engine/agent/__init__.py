@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from copy import copy
+from functools import partial
 from typing import Any
 
 from msgspec.structs import replace
@@ -42,7 +43,8 @@ def call_tool(params: ToolParams, snapshot: Snapshot, job: Job) -> ToolResult:
             raise InvalidInput(f"unknown tool {params.name!r}; the tools are {', '.join(BODIES)}")
         job.check()
         arguments = parse_arguments(params.arguments, TOOLS[params.name].arguments)
-        return (_for_program if params.for_program else BODIES[params.name])(arguments, params, snapshot, job)
+        body = _for_program if params.for_program else BODIES[params.name]
+        return snapshot.answer(partial(body, arguments, params, snapshot, job), job)
     except NoSuchPath as error:
         return failure(_with_near_names(error, params, snapshot, job), params.budget)
     except TgrepdError as error:

@@ -96,14 +96,18 @@ def in_order(
 
 
 @contextmanager
-def meanwhile(function: Callable[[], object], pool: Pool | None) -> Iterator[None]:
-    """The pool may run a function during the block. Failing that, the caller does afterwards."""
-    task = Task(function)
-    if pool:
-        pool.offer(task)
+def meanwhile(functions: Iterable[Callable[[], object]], pool: Pool | None) -> Iterator[None]:
+    """The pool may run these during the block. What it leaves, the caller runs afterwards."""
+    tasks = list(map(Task, functions))
     try:
+        if pool:
+            for task in tasks:
+                pool.offer(task)
         yield
-        task.run()
-        task.result()
+        for task in tasks:
+            task.run()
+        for task in tasks:
+            task.result()
     finally:
-        task.claimed.acquire(blocking=False)
+        for task in tasks:
+            task.claimed.acquire(blocking=False)

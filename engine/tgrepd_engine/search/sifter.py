@@ -132,7 +132,7 @@ class Sifter:
             while not task.is_finished:
                 found, task.found = task.found, []
                 is_helped = task.record.runs_ahead and self.job.share_of(CORES) > 1
-                with meanwhile(task.advance, SEARCHING if is_helped else None):
+                with meanwhile([task.advance], SEARCHING if is_helped else None):
                     yield from _emptying(found)
             yield from _emptying(task.found)
             if isinstance(files, Listed):

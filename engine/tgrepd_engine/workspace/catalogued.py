@@ -1,6 +1,6 @@
 """The snapshot that answers from a catalogue, and walks only what that does not list."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import reduce
 from typing import cast
 
@@ -17,9 +17,10 @@ from tgrepd_engine.workspace.catalog import Catalog, keep
 from tgrepd_engine.workspace.layers import Layers
 from tgrepd_engine.workspace.live import LiveCatalog
 from tgrepd_engine.workspace.ordering import joined
+from tgrepd_engine.workspace.overlap import Overlap
 from tgrepd_engine.workspace.refresh import fold
 from tgrepd_engine.workspace.selection import CatalogFiles, Part, Selector
-from tgrepd_engine.workspace.snapshot import Listed, Snapshot, walk
+from tgrepd_engine.workspace.snapshot import Answer, Listed, Snapshot, walk
 from tgrepd_engine.workspace.sweep import every_entry
 from tgrepd_engine.workspace.table import FileSet
 from tgrepd_platform.memory import Array
@@ -37,6 +38,13 @@ class CataloguedSnapshot(Snapshot):
         self._layers, self._ticket = live.barrier(job)
         # After the barrier, during which the watcher may have given up.
         self._sweeps, self.may_lag = live.watcher.mode == "sweep", live.watcher.may_lag
+        self._overlap: Overlap | None = None
+
+    def answer(self, work: Callable[[], Answer], job: Job) -> Answer:
+        if not self._sweeps:
+            return work()
+        self._overlap = Overlap(self._live, self._ticket, job)
+        return self._overlap.run(work)
 
     def select(self, request: Request) -> Iterable[Listed | FileSet]:
         parts = super().select(request)
@@ -93,6 +101,9 @@ class CataloguedSnapshot(Snapshot):
             selector = Selector(request, catalog)
             return reduce(np.union1d, (selector.reach(catalog, start) for start in directories))
 
+        layers, overlap = self._layers, self._overlap
+        if overlap and not request.scope.follow and overlap.takes(layers, reach(layers.base), request.job):
+            return
         self._layers = self._live.swept(reach, self._ticket, request.job)
         if request.scope.follow:
             # That may have found a link, which puts more within reach. `reach` sees only those of the base.

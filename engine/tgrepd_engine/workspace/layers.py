@@ -26,6 +26,10 @@ class Layers:
             return self.recent
         return self.base
 
+    def has_entries_of(self, other: "Layers") -> bool:
+        """Whether they differ in their index at most. A base that gains or loses an entry has new columns."""
+        return self.recent is other.recent and self.base.stamps is other.base.stamps
+
     def folded(self) -> "Layers":
         """The same entries in one catalogue. This takes time in proportion to the tree."""
         return self._folded if self.recent else self

@@ -6,13 +6,13 @@ A finished write is in one of three places: with the watcher, in `_pending` (the
 the catalogue. It only moves in that direction, and the barrier looks in that order, so on a quiet tree the
 barrier needs no lock.
 
-Each request, drain, survey and sweep draws a ticket as it begins. Work with a later ticket than a request's
-saw every write that the request must see, so requests that arrive together share it.
+Each request, drain, survey and piece of a sweep draws a ticket as it begins. Work with a later ticket than a
+request's saw every write that the request must see, so requests that arrive together share it.
 """
 
 import threading
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from itertools import count
 
 import numpy as np
@@ -23,11 +23,12 @@ from tgrepd_engine.kernels.files.layout import LISTED
 from tgrepd_engine.kernels.files.names import Names
 from tgrepd_engine.runtime import costs
 from tgrepd_engine.runtime.job import Job
+from tgrepd_engine.runtime.threads import SEARCHING, meanwhile
 from tgrepd_engine.workspace.catalog import Catalog
 from tgrepd_engine.workspace.layers import Layers
 from tgrepd_engine.workspace.refresh import fold, refreshed
 from tgrepd_engine.workspace.survey import Survey, sources_above
-from tgrepd_engine.workspace.sweep import Changes, every_entry, sweep
+from tgrepd_engine.workspace.sweep import Changes, comparisons, every_entry, sweep
 from tgrepd_platform.memory import Array
 from tgrepd_platform.watching.watcher import Watcher
 from tgrepd_protocol.search import Scope
@@ -51,6 +52,8 @@ class LiveCatalog:
         self._tickets = count(1)
         self._pending: set[bytes] = set()
         self._unapplied = self._must_sweep = False
+        # When an `Overlap` may next guess that nothing has changed.
+        self.guess_from = 0.0
         self._last_drain = self._last_refresh = self._last_tidy = 0
         self._unwatched_stamps: dict[bytes, int] = {}
         survey = Survey(root, sources_above(root, scope), watcher, next(self._tickets), job)
@@ -90,13 +93,19 @@ class LiveCatalog:
         layers = self._layers
 
         if len(reach(layers.base)) <= SMALL_SWEEP:
-            changes = sweep(layers, reach(layers.base), ticket, next(self._tickets), job)
+            changes = sweep(layers, reach(layers.base), ticket, self._tickets, job)
             # Later layers may share this base, and have renewed the stamps of its directories.
             if not (changes.paths or changes.directory_stamps) and self._layers is layers:
                 return layers
         with self._locked(job):
-            self._apply(sweep(self._layers, reach(self._layers.base), ticket, next(self._tickets), job), job)
+            self._apply(sweep(self._layers, reach(self._layers.base), ticket, self._tickets, job), job)
             return self._layers
+
+    def head_start(
+        self, catalog: Catalog, positions: Array, ticket: int, job: Job
+    ) -> AbstractContextManager[None]:
+        """Compares entries during the block, so that `swept` is left only those that differ."""
+        return meanwhile(comparisons(catalog, positions, ticket, self._tickets, job), SEARCHING)
 
     def pull(self, job: Job) -> None:
         """Take what the watcher has gathered, between requests, so that the index keeps up."""
@@ -176,7 +185,7 @@ class LiveCatalog:
 
     def _sweep_all(self, job: Job) -> Changes:
         self._layers, ticket = fold(self._layers, job), next(self._tickets)
-        return sweep(self._layers, every_entry(self._layers.base), ticket, ticket, job)
+        return sweep(self._layers, every_entry(self._layers.base), ticket, self._tickets, job)
 
     def _apply(self, changes: Changes, job: Job) -> None:
         self._refresh(changes.paths, job, by_stamp=True)

@@ -1,9 +1,9 @@
 """Which files a request covers. This snapshot walks the disk; `catalogued` answers from a catalogue."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby, islice
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from tgrepd_engine.files.descent import Descent, Visit
 from tgrepd_engine.files.paths import shown_order
@@ -18,6 +18,8 @@ from tgrepd_protocol.search import Scope
 # A scan of a small tree must not wait for NumPy to load.
 if TYPE_CHECKING:
     from tgrepd_engine.workspace.table import FileSet
+
+Answer = TypeVar("Answer")
 
 # A walk hands over this many files at a time, so that reading overlaps it.
 WALK_BATCH = 1024
@@ -43,6 +45,10 @@ class Snapshot(Root):
 
     def resolve(self, scope: Scope, problems: Problems, job: Job) -> Request:
         return Request(self, scope, problems, job)
+
+    def answer(self, work: Callable[[], Answer], job: Job) -> Answer:
+        """Do work that sends nothing until it is over, so that it can be done again."""
+        return work()
 
     def select(self, request: Request) -> Iterable["Listed | FileSet"]:
         """The files in scope, in order."""

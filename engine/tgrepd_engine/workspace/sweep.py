@@ -1,7 +1,7 @@
 """Finds what has changed by comparing entries with the disk, for when no watcher can be trusted."""
 
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
@@ -35,15 +35,29 @@ def every_entry(catalog: Catalog) -> Array:
     return np.arange(len(catalog.names))
 
 
-def sweep(layers: Layers, positions: Array, since: int, ticket: int, job: Job) -> Changes:
-    """Look at the base's entries at `positions`, and all recent ones, unless that was done `since` a ticket.
+def comparisons(
+    catalog: Catalog, positions: Array, since: int, tickets: Iterator[int], job: Job
+) -> Iterator[Callable[[], bytes]]:
+    """Tasks that look at the entries at `positions`, unless that was done `since` a ticket.
 
-    Those that are as the catalogue has them are marked with `ticket`.
+    Each draws a ticket as it begins, and marks with it the entries that are as the catalogue has them.
     """
+
+    def compare(some: Array) -> bytes:
+        job.check()
+        return catalog.changed_among(some, since, next(tickets))
+
+    size = min(max(len(positions) // (2 * CORES), LEAST_STATS_PER_TASK), STATS_PER_TASK)
+    return (partial(compare, positions[at : at + size]) for at in range(0, len(positions), size))
+
+
+def sweep(layers: Layers, positions: Array, since: int, tickets: Iterator[int], job: Job) -> Changes:
+    """Compare the base's entries at `positions`, and all recent ones."""
     changes = Changes(set(), set(), set(), {})
     recent = [(layers.recent, every_entry(layers.recent))] if layers.recent else []
     for catalog, some in (layers.base, positions), *recent:
-        for position, status in _differences(catalog, some, since, ticket, job):
+        job.spend(costs.STAT * len(some))
+        for position, status in _differences(catalog, comparisons(catalog, some, since, tickets, job), job):
             if layers.holder(catalog.names[position]) is catalog:
                 _note(changes, catalog, position, status, job)
     # The base does not know which of the covered names its directories should hold.
@@ -53,15 +67,10 @@ def sweep(layers: Layers, positions: Array, since: int, ticket: int, job: Job) -
 
 
 def _differences(
-    catalog: Catalog, positions: Array, since: int, ticket: int, job: Job
+    catalog: Catalog, tasks: Iterator[Callable[[], bytes]], job: Job
 ) -> Iterator[tuple[int, Array]]:
     """The entries that have changed, and what `stat` says of each now. It runs on every core."""
-    job.spend(costs.STAT * len(positions))
-    size = min(max(len(positions) // (2 * CORES), LEAST_STATS_PER_TASK), STATS_PER_TASK)
-    starts = range(0, len(positions), size)
-    tasks = (partial(catalog.changed_among, positions[at : at + size], since, ticket) for at in starts)
     for changed in in_order(tasks, SEARCHING, job.share_of):
-        job.check()
         if changed:
             some = np.frombuffer(changed, np.int64)
             yield from zip(some.tolist(), catalog.names.stat_at(some), strict=True)

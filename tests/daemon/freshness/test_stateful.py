@@ -4,6 +4,7 @@ import os
 import shutil
 import tempfile
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from hypothesis import settings
@@ -11,8 +12,12 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_as_test
 
 from support.daemons import Daemon, wait_until
-from support.keepers import Kept, ask, is_caught_up, scan, write
+from support.keepers import Kept, ask, is_caught_up, lines, scan, write
 from tgrepd_engine.api import served
+from tgrepd_engine.output import pages
+from tgrepd_engine.runtime.job import Job
+from tgrepd_engine.workspace import overlap
+from tgrepd_protocol.search import SearchParams
 
 # The same names serve for files and directories, so that one often replaces the other.
 PATHS = st.lists(st.sampled_from(["a", "b", "c.log", ".h"]), min_size=1, max_size=3).map("/".join)
@@ -91,6 +96,13 @@ class Changes(RuleBasedStateMachine):
         assert self.ask("alpha|beta_|gamma") == scan(self.root, "alpha|beta_|gamma")
 
 
+class ChangesUnderOverlappedSweeps(Changes):
+    def ask(self, pattern, **options):
+        snapshot = self.server.served.snapshot(job := Job())
+        work = partial(pages.search, SearchParams(pattern=pattern, **options), snapshot, job)
+        return lines(snapshot.answer(work, job))
+
+
 class ChangesUnderDaemons(Changes):
     def start(self):
         self.server = Daemon(self.root, indexed=False)
@@ -106,12 +118,20 @@ class ChangesUnderDaemons(Changes):
         wait_until(lambda: is_caught_up(self.server.call("status")), "the index")
 
 
-def test_in_process(mode, monkeypatch):
+def run_in_process(machine, monkeypatch):
     monkeypatch.setattr(served, "DEBOUNCE_SECONDS", 0.005)
     examples = int(os.environ.get("STATEFUL_EXAMPLES", 10))
-    run_state_machine_as_test(
-        lambda: Changes(mode), settings=settings(max_examples=examples, stateful_step_count=40)
-    )
+    run_state_machine_as_test(machine, settings=settings(max_examples=examples, stateful_step_count=40))
+
+
+def test_in_process(mode, monkeypatch):
+    run_in_process(lambda: Changes(mode), monkeypatch)
+
+
+def test_when_every_sweep_overlaps_its_search(monkeypatch):
+    monkeypatch.setattr(overlap, "SMALL_SWEEP", 0)
+    monkeypatch.setattr(overlap, "PAUSE_SECONDS", 0)
+    run_in_process(lambda: ChangesUnderOverlappedSweeps("sweep"), monkeypatch)
 
 
 def test_with_real_daemons_and_kills():
