@@ -189,17 +189,6 @@ def call_back(builder: Any, function: Any, argument: Any) -> Any:
     return builder.call(builder.inttoptr(function, ir.FunctionType(WORD, [WORD]).as_pointer()), [argument])
 
 
-def writer(text: bytes) -> Any:
-    """A kernel-side function that puts `text` at an address, and returns where it ends."""
-    constant = ir.VectorType(BYTE, len(text))(list(text))
-
-    def emit(builder: Any, target: Any) -> Any:
-        builder.store(constant, builder.inttoptr(target, constant.type.as_pointer()), align=1)
-        return builder.add(target, WORD(len(text)))
-
-    return operation(types.int64, 1)(emit)
-
-
 def _c_function(name: str, result: Any, *arguments: Any) -> Any:
     return types.ExternalFunction(name, result(*arguments))
 
