@@ -20,12 +20,15 @@ class Kinds(NamedTuple):
 
 
 LANGUAGES = {
+    "bash": Kinds("Sh", (".sh", ".bash"), "function"),
     "c": Kinds("C", (".c", ".h"), "function macro struct union enum typedef"),
     "c++": Kinds("C++", (".cc", ".cpp", ".h", ".hpp"), "function macro class struct union enum typedef"),
     "c#": Kinds("C#", (".cs",), "method class struct interface enum"),
     "go": Kinds("Go", (".go",), "func struct interface type talias"),
     "java": Kinds("Java", (".java",), "method class interface enum annotation"),
     "javascript": Kinds("JavaScript", (".js", ".mjs"), "function method generator class"),
+    "kotlin": Kinds("Kotlin", (".kt",), "method class interface object typealias"),
+    "lua": Kinds("Lua", (".lua",), "function"),
     "php": Kinds("PHP", (".php",), "function class interface trait"),
     "python": Kinds("Python", (".py",), "function member class"),
     "ruby": Kinds("Ruby", (".rb",), "method singletonMethod class module"),

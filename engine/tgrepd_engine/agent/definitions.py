@@ -116,7 +116,11 @@ class Definitions:
                 return
             if symbol.kind in _DECLARING:
                 self._note(file, Evidence.DECLARED)
-        if mention.shape is Shape.LIKELY and source.language.has_macros and not row.content[0].isspace():
+        if (
+            mention.shape is Shape.LIKELY
+            and source.language.has_preprocessor
+            and not row.content[0].isspace()
+        ):
             # Macros can hide a definition from the grammar.
             self._note(file, Evidence.DECLARED)
 

@@ -87,7 +87,9 @@ class Blocks:
     def __init__(self, lines: Lines, language: Language) -> None:
         self._lines, self._text, self._language = lines, lines.text, language
         self._opener = STYLES[language.blocks].opener
-        self._lead_in = _UNFINISHED if language.has_macros else _ANNOTATION
+        # For a line such as `}, {`. Where blocks close with `end`, nearly any line could be an opener.
+        self._reopener = STYLES["braces"].opener if language.blocks == "end" else self._opener
+        self._lead_in = _UNFINISHED if language.has_preprocessor else _ANNOTATION
         self._known: dict[int, Block] = {}
         # How many bytes have been looked through.
         self.scanned = 0
@@ -162,11 +164,11 @@ class Blocks:
             if not code[2] or len(code[1]) < indent:
                 stop = line
                 break
-            if code[2] != b"end" and blocks != "end" and self._opener.search(text, line, after(line)):
+            if code[2] != b"end" and self._reopener.search(text, line, after(line)):
                 body, tail = after(line), 0
             elif code[2] in (b"}", b"end", b")", b"]"):
                 tail = line
-                if code[2] in (b"}", b"end") and text[after(line) - 2] != ord("("):
+                if code[2] in (b"}", b"end") and not text[line : after(line)].rstrip().endswith((b"(", b"=")):
                     stop = after(line)
                     break
         end = stop
@@ -190,13 +192,7 @@ class Blocks:
     @cached_property
     def _quotes(self) -> list[int]:
         """Where long strings open and close, by turns."""
-        quote, text = self._language.long_quote, self._text
-        places, at = [], text.find(quote) if quote else -1
-        while at >= 0:
-            end = at + len(quote)
-            if text[at - 1 : at] + text[end : end + 1] not in (b"''", b'""') and text[at - 1] != ord("\\"):
-                places.append(at)
-            at = text.find(quote, end)
+        places = self._language.strings(self._text)
         if len(places) % 2 and self._language.blocks == "indentation":
             raise Unsure
         # Elsewhere a string that upsets the structure shows in its braces.

@@ -78,7 +78,7 @@ class Excerpt(NamedTuple):
 
 def excerpt_at(start: int, lines: Lines, blocks: Blocks, language: Language) -> Excerpt:
     """For the line at `start`. Raises `Unsure`."""
-    if language.has_macros and (macro := _macro_at(start, lines)):
+    if language.has_preprocessor and (macro := _macro_at(start, lines)):
         return Excerpt((macro,))
     wanted: list[tuple[int, int]] = []
     needed, in_routine = 0, False

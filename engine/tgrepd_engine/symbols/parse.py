@@ -4,7 +4,6 @@ A pattern captures `@name`, and the whole symbol under its kind, such as `@funct
 `@owner`, which qualifies the name.
 """
 
-import re
 import time
 from importlib import import_module, resources
 from itertools import count
@@ -14,7 +13,7 @@ import tree_sitter
 from tgrepd_engine.runtime import costs
 from tgrepd_engine.runtime.job import Job
 from tgrepd_engine.symbols.languages import Language
-from tgrepd_engine.symbols.symbol import KINDS, Symbol, nested, spelling
+from tgrepd_engine.symbols.symbol import KINDS, Parsed, Symbol, nested, spelling
 from tgrepd_protocol.errors import TgrepdError
 
 # The parser reports after every hundred steps. Real code takes under one step a byte, and recovering from
@@ -31,28 +30,14 @@ DEEPEST_NODE = 48
 MOST_STRAY_TOKENS = 10_000
 TRAILING_SPACE = 120
 
-# Macros that no grammar can tell from names: `class EXPORTED Name {`, `int __init name(`,
-# `f() GUARDED_BY(lock);`, and `__releases(lock)` under a signature.
-_MACRO_NOISE = re.compile(
-    rb" (?:(?:(?<=class )|(?<=struct ))[A-Z_][A-Z\d_]++(?:\([^()\n]*+\))?(?= \w++(?: final)?\s*+(?::[^:]|\{))"
-    rb"|(?<=[\w*] )__[a-z_]++(?:\([\w, ]*+\))?(?=\s[\s*]*+[a-zA-Z_]\w*+\s*+[(*\w])"
-    rb"|(?<=\) )[A-Z]++_[A-Z_]++(?=;| \{)"
-    rb"|(?:(?<=\) )|(?<=_ )|(?<=  ))[A-Z]++_[A-Z_]++\([\w&>.*-]*+\)(?=;| \{))"
-    rb"|(?<=\)\n)[ \t]*+__[a-z_]++\([^\n;{]*\)(?=\n)"
-)
-# The grammar would end a macro at its first comment.
-_CONTINUED_LINE = re.compile(rb"/[*/][^\n]{0,400}\\\r?\n")
-
 _loaded: dict[Language, tuple[tree_sitter.Language, tree_sitter.Query]] = {}
 
 
-def symbols_in(text: bytes, language: Language, job: Job) -> list[Symbol] | None:
-    """In order, each before those that it holds. None if the text is too broken to parse."""
+def symbols_in(text: bytes, language: Language, job: Job) -> Parsed | None:
+    """None if the text is too broken to parse."""
     job.spend(costs.PARSE + costs.PARSED_BYTE * len(text))
     grammar, query = _loaded.get(language) or _load(language, job)
-    if language.has_macros:
-        text = _MACRO_NOISE.sub(lambda noise: b" " * len(noise[0]), text)
-        text = _CONTINUED_LINE.sub(lambda line: line[0].replace(b"/", b" "), text)
+    text = language.rewrite(text)
     tree = _parse(text, grammar, job)
     if tree is None or _is_rubble(tree.root_node):
         return None
@@ -73,7 +58,7 @@ def symbols_in(text: bytes, language: Language, job: Job) -> list[Symbol] | None
             )
             symbol.is_doubtful = node.has_error
             by_name[name.start_byte] = node.start_byte, node.end_byte, symbol
-    return nested(by_name.values())
+    return Parsed(nested(by_name.values()), tree.root_node.has_error)
 
 
 def _load(language: Language, job: Job) -> tuple[tree_sitter.Language, tree_sitter.Query]:
@@ -130,10 +115,20 @@ def _innermost(node: tree_sitter.Node) -> tree_sitter.Node:
 
 
 def _last_line(text: bytes, node: tree_sitter.Node) -> int:
-    """Some grammars let a node take in the white space after it."""
-    start, end = node.byte_range
+    """Some grammars let a node take in the white space after it, and the next symbol's comment."""
+    (start, end), column = node.byte_range, node.start_point[1]
+    while start < (end := _without_space(text, start, end)):
+        last = node.descendant_for_byte_range(end - 1, end)
+        last = last.parent if last and last.parent and last.parent.is_extra else last
+        if not (last and last.is_extra and not last.is_error and last.start_point[1] <= column):
+            break
+        end = last.start_byte
+    return node.end_point[0] + 1 - text.count(b"\n", end, node.end_byte)
+
+
+def _without_space(text: bytes, start: int, end: int) -> int:
     tail = text[max(start, end - TRAILING_SPACE) : end]
-    return node.end_point[0] + 1 - tail.count(b"\n", len(tail.rstrip()))
+    return end - len(tail) + len(tail.rstrip())
 
 
 def _spelling(text: bytes, node: tree_sitter.Node) -> str:

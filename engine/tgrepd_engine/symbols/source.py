@@ -12,7 +12,7 @@ from tgrepd_engine.symbols.excerpt import Excerpt, excerpt_at
 from tgrepd_engine.symbols.languages import MARKDOWN, Language, language_of
 from tgrepd_engine.symbols.lines import Lines
 from tgrepd_engine.symbols.markdown import headings
-from tgrepd_engine.symbols.symbol import Symbol, nested
+from tgrepd_engine.symbols.symbol import ROUTINES, VALUES, Parsed, Symbol, nested
 from tgrepd_engine.text.reader import transcode
 
 # A larger file has no symbols.
@@ -21,6 +21,7 @@ LARGEST_FILE = 2 << 20
 READ_FOR_A_PARSED_BYTE = 64
 MOST_COMMENT_LINES = 40
 _AT_THE_MARGIN = re.compile(rb"[A-Za-z_]\w*[\s(*<]|#\s*define")
+_WORD_FIRST = re.compile(rb"[ \t]*[A-Za-z_]")
 _COMMENT = re.compile(rb"[ \t]*(?://|/\*|\*[\s/]|--|#(?:[#\[\r\n]| (?!\s*(?:define|if|else|endif|include))))")
 
 # Takes a path and a size. Gives the file's bytes, or None if it is larger or cannot be read.
@@ -46,10 +47,10 @@ class Sources:
         self.job.spend(costs.SOURCE_BYTE * size)
         self.allowance -= size // READ_FOR_A_PARSED_BYTE
 
-    def parse(self, text: bytes, language: Language) -> list[Symbol] | None:
+    def parse(self, text: bytes, language: Language) -> Parsed | None:
         if language is MARKDOWN:
             self.scan(len(text))
-            return headings(text)
+            return Parsed(headings(text))
         if len(text) > self.allowance:
             return None
         self.allowance -= len(text)
@@ -80,8 +81,8 @@ class Source:
     @cached_property
     def symbols(self) -> list[Symbol] | None:
         """All of them, or None if the file is too broken or is past the allowance."""
-        symbols = self._sources.parse(self.lines.text[1:], self.language)
-        return None if symbols is None else self._repaired(symbols)
+        parsed = self._sources.parse(self.lines.text[1:], self.language)
+        return parsed and (self._repaired(parsed.symbols) if parsed.has_errors else parsed.symbols)
 
     def around(self, line: int, *, one_liners: bool = True) -> list[Symbol] | None:
         """The symbols that hold a line, outermost first. None if that is not known.
@@ -105,26 +106,24 @@ class Source:
                 return first
         return line
 
-    def _repaired(self, symbols: list[Symbol]) -> list[Symbol]:
+    def _repaired(self, symbols: list[Symbol]) -> list[Symbol] | None:
         """An error can hide a symbol, or let one swallow the rest of its file. In an excerpt it cannot."""
         sound = {(each.line, each.name): each for each in symbols if not each.is_doubtful}
         doubtful = {each.line: each for each in symbols if each.is_doubtful}
-        lines = set(doubtful)
-        if self.language.has_macros:
-            covered = {line for each in sound.values() for line in range(each.first, each.line + 1)}
-            margin = (n for n, line in enumerate(self.lines.text.split(b"\n")) if _AT_THE_MARGIN.match(line))
-            lines.update(line for line in margin if line not in covered)
-        if not lines:
-            return symbols
-        for line in sorted(lines):
-            try:
-                near = self._near(line)
-            except Unsure:
-                near = None
-            if near is None and line in doubtful:
-                near = [doubtful[line]]
-            for each in near or ():
-                sound.setdefault((each.line, each.name), copy(each))
+        covered = {line for each in sound.values() for line in _own_lines(each)}
+        may_define = _AT_THE_MARGIN if self.language.has_preprocessor else _WORD_FIRST
+        for line, text in enumerate(self.lines.text.split(b"\n")):
+            if line in doubtful or (line not in covered and may_define.match(text)):
+                try:
+                    near = self._near(line)
+                except Unsure:
+                    near = None
+                if self._sources.allowance <= 0:
+                    return None
+                for each in [doubtful[line]] if near is None and line in doubtful else near or ():
+                    if (each.line, each.name) not in sound:
+                        sound[each.line, each.name] = copy(each)
+                        covered.update(_own_lines(each) if near else ())
         return nested((each.first, each.last + 1, each) for each in sound.values())
 
     def _near(self, line: int, one_liners: bool = True) -> list[Symbol] | None:
@@ -137,7 +136,13 @@ class Source:
         if not excerpt.blocks or not (one_liners or excerpt.has_several_lines(self.lines)):
             return []
         if excerpt not in self._excerpts:
-            symbols = self._sources.parse(self.language.preamble + excerpt.text(self.lines), self.language)
+            parsed = self._sources.parse(self.language.preamble + excerpt.text(self.lines), self.language)
+            self._excerpts[excerpt] = symbols = parsed and parsed.symbols
             excerpt.restore(symbols or [], self.lines)
-            self._excerpts[excerpt] = symbols
         return self._excerpts[excerpt]
+
+
+def _own_lines(symbol: Symbol) -> range:
+    """Those in which no further symbol is looked for: all of a function or a value, and a type's head."""
+    is_leaf = symbol.kind in ROUTINES or symbol.kind in VALUES
+    return range(symbol.first, (symbol.last if is_leaf else symbol.line) + 1)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -37,6 +38,13 @@ class Symbol(Struct, gc=False):
     def bare_name(self) -> str:
         """`c` of `a::b.c`, and of `c<T>`."""
         return _QUALIFIER.sub("", self.name.partition("<")[0] or self.name, 1) or self.name
+
+
+class Parsed(NamedTuple):
+    """The symbols are in order, each before those that it holds. An error may have hidden others."""
+
+    symbols: list[Symbol]
+    has_errors: bool = False
 
 
 def spelling(name: bytes) -> str:
