@@ -141,9 +141,11 @@ class Cart {
 it("adds", () => {
   check();
 });
+exports.SIZES = [1, 2];
+exports.load = load;
 """,
         "import fs 1-1; constant LIMIT 2-2; function load 3-10; function parse 7-9; class Cart 11-15; "
-        'method add 12-14; test "adds" 16-18',
+        'method add 12-14; test "adds" 16-18; constant SIZES 19-19',
     ),
     "a.ts": (
         """\
@@ -264,12 +266,13 @@ case class Cart(n: Int) {
     n + tax
   }
 }
+package object shop extends Priced
 """,
-        "trait Priced 1-3; declaration price 2-2; class Cart 4-8; method total 5-7",
+        "trait Priced 1-3; declaration price 2-2; class Cart 4-8; method total 5-7; object shop 9-9",
     ),
     "a.lua": (
-        "local cart = {}\nfunction cart.add(item)\n  if item then\n    use(item)\n  end\nend\n",
-        "variable cart 1-1; function cart.add 2-6",
+        "local cart = {}\nfunction cart.add(item)\n  if item then\n    use(item)\n  end\nend\ncart.size = make()\n",
+        "variable cart 1-1; function cart.add 2-6; variable cart.size 7-7",
     ),
     "a.sh": (
         'LIMIT=3\nbuild() {\n  if true; then\n    make "$1"\n  fi\n}\n',

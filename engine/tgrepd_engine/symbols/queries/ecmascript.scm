@@ -25,6 +25,11 @@
 (export_statement (lexical_declaration "const" (variable_declarator name: (identifier) @name) @constant))
 (program (_ (variable_declarator name: (identifier) @name) @variable))
 (export_statement (_ (variable_declarator name: (identifier) @name) @variable))
+; CommonJS. `exports.a = a` only passes on what is defined elsewhere.
+((assignment_expression
+  left: (member_expression object: (_) @exports property: (_) @name)
+  right: [(call_expression) (new_expression) (object) (array) (string) (number) (regex)]) @constant
+  (#any-of? @exports "exports" "module.exports"))
 
 ((call_expression
   function: (identifier) @callee

@@ -5,5 +5,5 @@
   (variable_list name: (identifier) @name)
   (expression_list value: (function_call name: (identifier) @callee))) @import
   (#eq? @callee "require"))
-(chunk (assignment_statement (variable_list name: (identifier) @name)) @variable)
+(chunk (assignment_statement (variable_list name: [(identifier) (dot_index_expression)] @name)) @variable)
 (chunk (variable_declaration (assignment_statement (variable_list name: (identifier) @name))) @variable)

@@ -1,5 +1,6 @@
 (class_definition name: (_) @name) @class
 (object_definition name: (_) @name) @object
+(package_object name: (_) @name) @object
 (trait_definition name: (_) @name) @trait
 (enum_definition name: (_) @name) @enum
 (simple_enum_case name: (_) @name) @constant
