@@ -20,7 +20,7 @@ class Shape(IntEnum):
     USE = 2
 
 
-_MODIFIERS = r" *(?:[a-z@][\w():]* +)*"
+_MODIFIERS = r' *(?:module\.exports = )?(?:[a-z@"][\w():\[\]"]* +)*'
 _TYPES = "class|struct|union|enum"
 _KEYWORDS = (
     "interface|trait|protocol|object|record|actor|module|type|typealias|defp?|fn|func?|function|sub|proc"
@@ -48,19 +48,20 @@ _SHAPES = {
         (r"(?: *typedef .*[ *(]|\}[\w ]*[ *]+)", r"[;,)\[(]"),
         (_TYPED, r" *(?:<[^(]*>)?\((?:[^;]*$|.*\{|.*\) *=>)"),
         (r"(?:[\w<>]+::)*", r" *\([^;]*$"),
-        (r" +", rf"(?:<.*>)?\(.*\{{{_END}"),
+        (r" +(?:public|private|protected|internal) [^=]*[ .]", r"(?:<.*>)?\((?:[^;]*$|.*\) *=>)"),
+        (r" +\*?", rf"(?:<.*>)?\(.*(?:\{{|\) *\{{[^{{]*\}},?){_END}"),
         (rf"{_MODIFIERS}(?:[\w.]+\.)?", _FUNCTION_VALUE),
         (rf"(?:[a-z][\w()]* +)*(?:{_BINDINGS}) +", r" *[:=]"),
         (r"(?:[A-Za-z_][\w *.]*[ *.])?", r"(?:\[.*\])? *(?::[^=]*)?=[^=]"),
     ),
     Shape.POSSIBLE: (
         (rf"{_TYPED}\$?", rf" *(?:[(;=\[,:{{<]|{_END}|[A-Z_]{{2}})"),
-        (r" *", rf"(?: *[=,][^;]*$|\??: |{_END}| +[\w*\[]|[(<](?:.*\) *[:\w(*\[].*)?$)"),
+        (r" *", rf"(?: *[=,][^;]*$|\??: |{_END}| +[\w*\[]|(?:<.*>)?[(<](?:.*\) *[:\w(*\[].*)?$)"),
         (r".*(?:\(\*|attr_\w+ .*:)", ""),
     ),
 }
 _NOT_A_TYPE = re.compile(
-    r"\s*(?:return|new|else|await|throw|yield|if|while|go|defer|not|assert|raise|import|from) "
+    r"\s*(?:return|new|else|await|throw|yield|if|while|go|defer|not|assert|raise|import|from) (?!=|function )"
 )
 _BEFORE_A_USE = (*"(=[+|\"'`/", "->", " default")
 # An import or a comment.

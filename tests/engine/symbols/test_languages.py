@@ -7,7 +7,7 @@ import pytest
 from tgrepd_engine.runtime.job import Job
 from tgrepd_engine.symbols.languages import LANGUAGES, language_of
 from tgrepd_engine.symbols.lines import Lines
-from tgrepd_engine.symbols.shapes import Shape, shape_of
+from tgrepd_engine.symbols.shapes import Shape, ShapedLines, shape_of
 from tgrepd_engine.symbols.source import Sources
 
 SAMPLES = {
@@ -271,7 +271,8 @@ package object shop extends Priced
         "trait Priced 1-3; declaration price 2-2; class Cart 4-8; method total 5-7; object shop 9-9",
     ),
     "a.lua": (
-        "local cart = {}\nfunction cart.add(item)\n  if item then\n    use(item)\n  end\nend\ncart.size = make()\n",
+        "local cart = {}\nfunction cart.add(item)\n  if item then\n    use(item)\n  end\nend\n"
+        "cart.size = make()\n",
         "variable cart 1-1; function cart.add 2-6; variable cart.size 7-7",
     ),
     "a.sh": (
@@ -334,6 +335,25 @@ def test_the_line_of_each_definition_has_a_shape(path):
 )
 def test_a_use_does_not_look_like_a_definition(line):
     assert shape_of(line, *re.search("name", line).span()) is not Shape.LIKELY
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "    name<T extends Row>(",
+        "    name() {},",
+        "    *name(fixer) {",
+        "module.exports = class name extends Base {",
+        "  return function name(request) {",
+        "sealed private[data] class name extends Base {",
+        'unsafe extern "system" fn name(kind: u32) {',
+        "    public Task<(bool, int)> name(string key) =>",
+    ],
+)
+def test_an_unusual_definition_has_a_shape_both_alone_and_among_many(line):
+    shape = shape_of(line, *re.search("name", line).span())
+    assert shape is not Shape.USE
+    assert list(ShapedLines(shape, ["name"], False).starts(f"x\n{line}\n".encode())) == [2]
 
 
 def test_an_excerpt_is_small_whatever_the_file():
