@@ -8,7 +8,7 @@ at its longest. (For a row of greedy steps, the way that backtracking prefers is
 """
 
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import dropwhile, pairwise
 from typing import NamedTuple
 
 from tgrepd_engine.pattern.steps import (
@@ -46,6 +46,8 @@ MOST_PRODUCTS = 48
 MOST_ARMS = 8192
 # A multiline arm is split at no more possible line ends than this.
 MOST_BREAKS = 8
+# Each arm across lines takes a pass over the text.
+MOST_ARMS_ACROSS = 4
 FEW_BYTES = 8
 
 
@@ -101,6 +103,19 @@ def arms_of(tree: Node, *, multiline: bool = False, crlf: bool = False, look_up:
         if len(arms) > MOST_ARMS:
             return _finish(ANYTHING[0], crlf)
     return arms
+
+
+def arms_across_lines(tree: Node, look_up: bool) -> list[Arm]:
+    """Arms that keep their line ends, of which every match holds one. Or none, if those tell nothing.
+
+    They are never cut short, so each block that holds a required byte of a match holds part of its arm.
+    """
+    drafts = _drafts(tree, look_up)
+    if len(drafts) > MOST_ARMS_ACROSS or any(len(draft.items) > MOST_STEPS for draft in drafts):
+        return []
+    rows = ([item for item in draft.items if isinstance(item, Step)] for draft in drafts)
+    arms = [Arm(list(dropwhile(lambda each: each.optional, row)), exact=False) for row in rows]
+    return arms if all(arm.steps for arm in arms) else []
 
 
 def _literal_steps(literal: Literal) -> list[Step]:

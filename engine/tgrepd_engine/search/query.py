@@ -11,7 +11,7 @@ from tgrepd_engine.kernels.index.layout import FOLD
 from tgrepd_engine.kernels.pattern import layout
 from tgrepd_engine.kernels.pattern.calls import prepare_query
 from tgrepd_engine.kernels.pattern.layout import ALL_WEIGHTS
-from tgrepd_engine.pattern.arms import EVERY_LINE, Arm, arms_of
+from tgrepd_engine.pattern.arms import EVERY_LINE, Arm, arms_across_lines, arms_of
 from tgrepd_engine.pattern.engines.matcher import Matcher
 from tgrepd_engine.pattern.steps import CONTINUATIONS, NON_ASCII, Step
 from tgrepd_engine.pattern.syntax.charsets import ASCII, NEWLINE
@@ -101,6 +101,20 @@ def _arms_for(tree: Node, matcher: Matcher, params: SearchParams, job: Job) -> l
     return arms
 
 
+def _pack(arms: list[Arm], record: layout.Query, row_weights: bytes) -> "array[int]":
+    """Give a record its arms. Returns the memory that they lie in."""
+    outlines: list[int] = []
+    steps: list[Step] = []
+    for arm in arms:
+        outlines += len(arm.steps), arm.exact, arm.gives_spans, arm.left, arm.right, arm.least_width
+        steps += arm.steps
+    memory = ZERO * ((ARM_BYTES + CLAUSES_BYTES) * len(arms))
+    record.arms, record.arm_count = memory.buffer_info()[0], len(arms)
+    clauses = record.arms + ARM_BYTES * len(arms)
+    prepare_query(record, bytes(outlines), b"".join(map(_packed, steps)), clauses, row_weights)
+    return memory
+
+
 class Query:
     """Owns the memory behind a `layout.Query`, and prints as its plan.
 
@@ -115,23 +129,17 @@ class Query:
         only_chooses_files = matcher.multiline or params.null_data
         takes_all = only_chooses_files and params.invert_match
         arms = [Arm(EVERY_LINE, True)] if takes_all else _arms_for(part or matcher.tree, matcher, params, job)
-        outlines: list[int] = []
-        steps: list[Step] = []
-        for arm in arms:
-            outlines += len(arm.steps), arm.exact, arm.gives_spans, arm.left, arm.right, arm.least_width
-            steps += arm.steps
-        self._memory = ZERO * ((ARM_BYTES + CLAUSES_BYTES) * len(arms))
-        start = self._memory.buffer_info()[0]
         self.record = layout.Query(
-            arms=start,
-            arm_count=len(arms),
             invert=params.invert_match and not takes_all,
             only_chooses_files=only_chooses_files,
             crlf=params.crlf,
             decodes=params.encoding != "auto",
         )
-        clauses = start + ARM_BYTES * len(arms)
-        prepare_query(self.record, bytes(outlines), b"".join(map(_packed, steps)), clauses, row_weights)
+        self._memory = _pack(arms, self.record, row_weights)
+        if only_chooses_files and not takes_all and (arms := arms_across_lines(matcher.tree, not job.quick)):
+            across = layout.Query()
+            self._across = across, _pack(arms, across, row_weights)
+            self.record.across = ctypes.addressof(across)
         self.pattern = Pattern(matcher, job)
         if params.replace is not None:
             self.pattern.lend_template(self.record, params.replace.encode(errors="surrogateescape"))

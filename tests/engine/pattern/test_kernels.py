@@ -182,6 +182,9 @@ def test_work_on_one_long_line_can_be_cancelled_and_is_not_quick(pattern):
     [
         (r"a\nb", {"multiline": True}, b"a\nb\n", ONLY_SEARCHER),
         (r"ab\nc", {"multiline": True}, b"a\nc\n", []),
+        (r"ab\nc", {"multiline": True}, b"ab\nd\nc\n", []),
+        (r"ab\nc", {"multiline": True}, b"d\nab\n", ONLY_SEARCHER),
+        (r"a\nbc", {"multiline": True}, b"bc\nd\n", ONLY_SEARCHER),
         (r"ab\nc", {"multiline": True, "invert_match": True}, b"a\nc\n", ONLY_SEARCHER),
         ("a", {"encoding": "latin1"}, b"\xe9\n", ONLY_SEARCHER),
         ("a", {"encoding": "latin1"}, b"b\na\n", [3]),

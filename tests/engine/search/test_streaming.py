@@ -220,6 +220,21 @@ def test_a_multiline_search_reads_only_the_files_with_its_rarest_part(tmp_path):
     assert job.candidates < 5
 
 
+def test_a_multiline_match_is_found_wherever_a_block_ends(tmp_path):
+    match = b"open(a,\n\n  b);\n  rarely_closed\nend\n"
+    text = b"text;\n" * 900
+    files = {f"{lead}": text[:lead] + b"\n" + match + text for lead in range(3000, 4400, 7)}
+    patterns = [
+        r"open[^;]*;\s*rarely_closed",
+        r"a,\n\n  b",
+        r"\s+rarely_closed\nend|zz\ny",
+        r",\n\n.*\n.*\nend$",
+    ]
+    commands = [f"-U -c {shlex.quote(pattern)}" for pattern in patterns]
+    for answer in same_by_every_way(Indexed(tmp_path, files), commands):
+        assert answer.output.count(b":1\n") == len(files)
+
+
 def test_a_scan_loads_the_kernels_sooner_for_a_pattern_that_python_is_slow_with(tmp_path, monkeypatch):
     monkeypatch.undo()
     tree = Indexed(tmp_path, {"bits": b"0110\n" * 200_000})

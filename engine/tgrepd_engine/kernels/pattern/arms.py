@@ -135,6 +135,18 @@ def mark_arm(arm: Record, text: int, last: int, non_ascii: bool, marks: int) -> 
 
 
 @kernel
+def may_overlap(arm: Record, text: int, last: int) -> bool:
+    """Whether a match of an arm that takes line ends may lie in a block, or run into it or out of it."""
+    data, table = bytes_at(text), arm.table
+    state = _advance(table, 2 * table.last - 1, True, LINE_FEED)
+    for at in range(last + 1):
+        state = _advance(table, state, True, data[at])
+        if state & table.final:
+            return True
+    return bool(state)
+
+
+@kernel
 def possible_starts(arm: Record, line: int, at: int) -> int:
     """A bit for each of the 64 places from `at` on where a match may start."""
     probes = arm.opening_probes

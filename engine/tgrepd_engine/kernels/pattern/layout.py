@@ -153,7 +153,8 @@ class Query(Structure):
     """A pattern's arms, and the `parts` of its replacement.
 
     It is `approximate` if any arm is, and `gives_spans` if all do. If it `only_chooses_files`, a file in
-    which an arm matches goes to the searcher. So does one that is not ASCII, if it `decodes`.
+    which an arm matches goes to the searcher, unless the arms of the query `across` lines rule that block
+    out. So does one that is not ASCII, if it `decodes`.
     """
 
     arms: Address = 0
@@ -162,6 +163,7 @@ class Query(Structure):
     approximate: int = 0
     gives_spans: int = 0
     only_chooses_files: int = 0
+    across: Address = 0
     crlf: int = 0
     decodes: int = 0
     parts: Address = 0

@@ -22,7 +22,7 @@ from tgrepd_engine.kernels.machine import (
     memset,
     words_at,
 )
-from tgrepd_engine.kernels.pattern.arms import DOUBTS_ALL, MARKED, mark_arm
+from tgrepd_engine.kernels.pattern.arms import DOUBTS_ALL, MARKED, mark_arm, may_overlap
 from tgrepd_engine.kernels.pattern.asking import ask, must_stop
 from tgrepd_engine.kernels.pattern.layout import ARM_GROUPS, MARK_LINES, ONLY_PYTHON, ONLY_SEARCHER, STOPPED
 from tgrepd_engine.kernels.pattern.looks import is_continuation
@@ -55,6 +55,17 @@ def _mark_by_arms(
                     return STOPPED
         groups &= groups - 1
     return outcome
+
+
+@kernel
+def _may_hold_a_match(across: int, text: int, last: int) -> bool:
+    if not across:
+        return True
+    query = query_at(across, 0)
+    for number in range(query.arm_count):  # noqa: SIM110 - Kernels have no generators.
+        if may_overlap(arm_at(query.arms, number), text, last):
+            return True
+    return False
 
 
 @kernel
@@ -118,7 +129,8 @@ def mark_matching_lines(
     matching.line_serial += 1
     outcome = _mark_by_arms(matching, groups, segment, block, text, last, marks)
     if outcome > 0 and query.only_chooses_files:
-        outcome = ONLY_SEARCHER
+        memset(marks, 0, 8 * ((last >> 6) + 1))
+        return ONLY_SEARCHER if _may_hold_a_match(query.across, text, last) else 0
     if outcome > MARKED:
         outcome = _settle(matching, text, last, marks, outcome & DOUBTS_ALL != 0)
     if outcome < 0:
