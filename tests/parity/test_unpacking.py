@@ -57,6 +57,7 @@ def test_stop_on_nonmatch(tree):
     ways = tree({"a": b"hay\nneedle 1\nneedle 2\nhay\nneedle 3\n"})
     ways.expect("--stop-on-nonmatch needle", b"a:needle 1\na:needle 2\n")
     ways.expect("--stop-on-nonmatch -A2 needle", b"a:needle 1\na:needle 2\na-hay\n")
+    ways.expect("--stop-on-nonmatch -v -n -A1 needle", b"a:1:hay\na-3-needle 2\n")
 
 
 def test_hyperlinks(tree):

@@ -125,7 +125,8 @@ def _rewrite(printer: Printer, start: int, end: int) -> int:
 
 
 def _write_line(printer: Printer, line: Any) -> None:
-    if printer.has_lines and line.offset != printer.next_offset:
+    # `-v --stop-on-nonmatch` can pass over a line, but ripgrep never marks a gap before trailing context.
+    if printer.has_lines and line.offset != printer.next_offset and line.flags != CONTEXT:
         run(printer, printer.on_gap)
     if line.flags & HIDDEN:
         return
