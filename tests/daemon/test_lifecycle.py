@@ -244,6 +244,8 @@ def test_long_searches_keep_to_max_cpu(needles, daemons):
         fields = Path(f"/proc/{daemon.pid}/stat").read_text().rpartition(")")[2].split()
         return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
+    # What the first such search loads cannot be paced.
+    daemon.call("search", **ENDLESS | {"paths": ["hay.txt"]})
     before = cpu_seconds()
-    assert daemon.call("search", **ENDLESS | {"paths": ["hay.txt"] * 50}, timeout_ms=2000)["timed_out"]
-    assert cpu_seconds() - before < 2 * 0.25 + 0.3
+    assert daemon.call("search", **ENDLESS | {"paths": ["hay.txt"] * 100}, timeout_ms=4000)["timed_out"]
+    assert cpu_seconds() - before < 4 * 0.25 + 0.6

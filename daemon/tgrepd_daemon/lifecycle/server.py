@@ -34,6 +34,8 @@ RESTART_REASONS = (STATE_LOST, CODE_CHANGED)
 _CHECK_SECONDS = 1.0
 # How long a stop waits for the last replies to leave.
 _FAREWELL_SECONDS = 0.5
+# For cancelled requests to end. They take one step more, which is long only on a slow or crowded machine.
+_CANCELLING_SECONDS = 4.0
 # Each search allocates many short-lived objects, and hardly any cycles.
 _YOUNG_OBJECTS = 20_000
 # Requests in flight may hold this much of `--max-memory`, on top of it.
@@ -125,9 +127,8 @@ class Server:
         await self._stopping.wait()
         systemd.notify("STOPPING=1")
         await asyncio.to_thread(self._workspace.stop)
-        farewell_ends = time.monotonic() + _FAREWELL_SECONDS
-        while (service.in_flight or self._has_unsent()) and time.monotonic() < farewell_ends:
-            await asyncio.sleep(0.01)
+        await _wait_while(lambda: bool(service.in_flight), _CANCELLING_SECONDS)
+        await _wait_while(self._has_unsent, _FAREWELL_SECONDS)
         self._log.info("stopped", reason=service.stop_reason)
         return service.stop_reason
 
@@ -162,3 +163,9 @@ class Server:
 
     def _is_busy(self) -> bool:
         return self._workspace.building or self._has_unsent() or any(self._service.in_flight.values())
+
+
+async def _wait_while(condition: Callable[[], bool], most_seconds: float) -> None:
+    deadline = time.monotonic() + most_seconds
+    while condition() and time.monotonic() < deadline:
+        await asyncio.sleep(0.01)
