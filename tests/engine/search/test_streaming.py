@@ -223,7 +223,10 @@ def test_a_multiline_search_reads_only_the_files_with_its_rarest_part(tmp_path):
 def test_a_multiline_match_is_found_wherever_a_block_ends(tmp_path):
     match = b"open(a,\n\n  b);\n  rarely_closed\nend\n"
     text = b"text;\n" * 3000
-    files = {f"{lead}": text[:lead] + b"\n" + match + text for lead in range(LONGEST_BLOCK - 60, LONGEST_BLOCK + 9, 3)}
+    files = {
+        f"{lead}": text[:lead] + b"\n" + match + text
+        for lead in range(LONGEST_BLOCK - 60, LONGEST_BLOCK + 9, 3)
+    }
     patterns = [
         r"open[^;]*;\s*rarely_closed",
         r"open\(a,\n\n.",
