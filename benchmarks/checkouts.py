@@ -43,6 +43,8 @@ class Checkout:
 
     def serve(self, stack: ExitStack) -> float:
         """Start its daemon, and return the seconds until that has its whole index."""
+        # It is timed against scans of cached files, and the system may have dropped these by now.
+        Ripgrep(self.root).reference(Query(("only_in_",)))
         started = time.perf_counter()
         self.daemon = stack.enter_context(processes.serving(self.root, settled=False))
         self.daemon.wait_indexed()
