@@ -35,7 +35,7 @@ EXPRESSIONS: dict[str, tuple[str | None, str | None]] = {
 # Numbers that we chose, or that Python's modules supply.
 NOT_FROM_HEADERS = {
     *("HUGE_PAGE", "_BUFFER_BYTES", "_EVENT_BYTES", "_GATHER_MS", "_MARKER_EVENTS", "_MARKER_SECONDS"),
-    *("_STATE", "_PARENT", "_STARTED"),
+    *("_PIPE_BYTES", "_STATE", "_PARENT", "_STARTED"),
     *("KEEP_ACCESS_TIME", "PASS_THROUGH", "_EVENTS", "_WRITABLE", "_UNSHARED"),
 }
 # Used only on Linux.
