@@ -214,8 +214,20 @@ def edits(root: Path, scale: int, figures: list[Figure]) -> None:
                     (root / folder / name).write_text(f"changed_{mode}\n")
                     times.append(_milliseconds(partial(daemon.client.search, "changed", paths=[folder])))
                 figures.append(Figure(f"the search after {what}, in {mode} mode", median(times), "ms"))
-    with serving(root) as daemon, _watching(daemon, figures, "trg --files"):
-        _trg(root, "--files")
+    with serving(root) as daemon:
+        client = daemon.client
+        tenth = client.status().max_memory_bytes / 10 / MB
+        for what, listing in {
+            "trg --files": partial(_trg, root, "--files"),
+            "files with a deadline": partial(client.files, timeout_ms=60_000),
+            "the glob tool": partial(client.tool, "glob", {"pattern": "**/*.c"}),
+            "the grep tool": partial(client.tool, "grep", {"pattern": "int"}),
+            "trg --files --sort modified": partial(_trg, root, "--files", "--sort=modified"),
+        }.items():
+            before = private_megabytes(daemon.pid)
+            with _watching(daemon, figures, what):
+                listing()
+            figures.append(Figure(f"{what}: memory that it adds", figures[-2].value - before, "MB", tenth))
 
 
 CASES = {

@@ -275,7 +275,7 @@ def test_settings_a_timeout_and_unloading(root, tmp_path, daemons):
     stock = {"id": "tool-fs-search", "config": {"sampleOverCapGlobResults": False, "timeoutMs": 3000}}
     with Harness(root, tmp_path, [plugin(**settings), stock, CONTROL]) as harness:
         calls = [grep("needle"), grep("many"), grep("x", path="debug.log"), grep("x", path="..")]
-        hidden, cut, denied, outside, late = harness.run(*calls, grep(r"^(a|aa)+\1$")).results
+        hidden, cut, denied, outside, late = harness.run(*calls, grep(r"^(a|aa)+\1(?=c)")).results
         assert sorted(file["path"] for file in hidden.meta["files"]) == [".dot.py", "src/b.py"]
         assert cut.text.startswith("Found 2 of 400 matches\n")
         assert "(Only the first 3 of 400 matches are stored at: " in cut.text

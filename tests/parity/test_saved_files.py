@@ -29,6 +29,15 @@ def test_a_named_encoding(tree):
     ways.expect("-E rot13 x", b"", code=2)
 
 
+def test_encodings_in_which_ascii_reads_differently(tree):
+    shifted = b"plain\n" + b"text\n" * 4000 + "日本\n".encode("iso2022_jp")
+    ways = tree({"ascii": b"needle", "shifted": shifted, "wide": "a needle\n".encode("utf-16-le")})
+    ways.expect("-E utf-16le needle", b"wide:a needle\n")
+    ways.expect("-E utf-16le -l 敮摥敬", b"ascii\n")
+    ways.expect("-E iso-2022-jp -o 日本|plain", "shifted:plain\nshifted:日本\n".encode())
+    ways.expect("-E iso-2022-jp -cF $B", b"")
+
+
 def test_crlf(tree):
     ways = tree({"a.txt": b"needle\r\nneedle"})
     ways.expect("-n 'needle$'", b"a.txt:2:needle\n")

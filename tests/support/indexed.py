@@ -1,11 +1,14 @@
 """A tree with a real index over it, in this process."""
 
 import os
+import random
+import shlex
 import time
 
 import structlog
 from structlog.testing import LogCapture
 
+from benchmarks.differential.compare import ask_trg
 from support.keepers import state_of
 from tgrepd_engine.output import pages
 from tgrepd_engine.runtime.job import Job
@@ -62,3 +65,24 @@ class Indexed:
 
 def places(result):
     return [(row.file, row.line) for row in result.matches]
+
+
+def filler(size, seed=0):
+    """So many bytes of lines, none with a needle."""
+    rng = random.Random(seed)
+    text = b"".join(
+        b"%x %s\n" % (rng.getrandbits(40), b"~" * rng.randrange(300)) for _ in range(size // 100 + 9)
+    )
+    return text[: size - 1] + b"\n"
+
+
+def same_by_every_way(tree, commands):
+    """Holds the kernels to a scan's answers, before and after the tree is indexed, and returns those."""
+    scan = Snapshot(bytes(tree.root))
+    expected = [ask_trg(scan, shlex.split(command), tree.root, {}).comparable() for command in commands]
+    for state in ("pending", "indexed"):
+        for command, answer in zip(commands, expected, strict=True):
+            got = ask_trg(tree.workspace.view(Job()), shlex.split(command), tree.root, {}).comparable()
+            assert got == answer, (state, command)
+        tree.settle()
+    return expected

@@ -2,13 +2,16 @@
 
 import base64
 import os
+from collections.abc import Callable
+from functools import partial
+from tempfile import SpooledTemporaryFile
 
 import msgspec
 from xxhash import xxh3_64_hexdigest
 
 from tgrepd_daemon.rpc.call import Call
 from tgrepd_engine.output import pages
-from tgrepd_engine.output.paging import Emit
+from tgrepd_engine.output.paging import EMIT_BYTES, Emit
 from tgrepd_engine.output.rows import ROW_START
 from tgrepd_engine.ripgrep.run import Caller
 from tgrepd_engine.ripgrep.run import run as run_command
@@ -91,12 +94,22 @@ def search(call: Call, params: SearchParams) -> object:
     return reply.end(result)
 
 
+def _once_whole(list_files: Callable[[Emit], FilesResult], reply: _LongReply) -> FilesResult:
+    """A deadline ends in an error response, so nothing may be sent before the list is whole."""
+    with SpooledTemporaryFile(EMIT_BYTES) as held:
+        result = list_files(lambda json, _: held.writelines((json, b"\n")))
+        held.seek(0)
+        for json in held:
+            reply.add(json[:-1], True)
+    return result
+
+
 def files(call: Call, scope: Scope) -> object:
     reply = _LongReply(call, b"files")
     call.job.limit(scope.timeout_ms)
     try:
-        # A deadline ends in an error response, so nothing may be sent before the list is whole.
-        result = pages.files(scope, call.source(), call.job, reply.add if scope.timeout_ms is None else None)
+        list_files = partial(pages.files, scope, call.source(), call.job)
+        result = list_files(reply.add) if scope.timeout_ms is None else _once_whole(list_files, reply)
     except Exception as error:
         if not call.line_is_begun:
             raise

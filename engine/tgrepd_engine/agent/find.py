@@ -26,6 +26,8 @@ from tgrepd_protocol.search import FileError, Row, SearchParams, SearchResult
 ROWS_AT_ONCE = 600
 # And it keeps every matching line, if they take no more than this.
 KEPT_BYTES = 4 << 20
+# Ranking takes memory for each file.
+MOST_FILES = 100_000
 
 # A file, relative to the root, and which of its matching lines this is, from 0.
 Match = tuple[str, int]
@@ -65,6 +67,8 @@ class Found:
         self.counts: dict[str, int] = {}
         self.errors: list[FileError] = []
         self.is_complete = True
+        # More files match than `counts` may hold.
+        self.is_cut = False
         self._partial = partial
         self._lines: dict[str, FileLines] = {}
         self._searched: list[Searched] = []
@@ -109,13 +113,15 @@ class Found:
                 all(map(consumer(report).take, batches))
 
     def _search_scope(self, params: SearchParams, most: int) -> None:
-        tally = Tally(KEPT_BYTES)
+        tally = Tally(KEPT_BYTES, MOST_FILES - len(self.counts))
         result = self._search(replace(params, max_results=most), tally)
         files = decoded(Report(params, self.snapshot).all_relative(tally.paths))
         self._searched.append(Searched(params, dict(zip(files, tally.paths, strict=True)), tally.batches))
         self.counts.update(zip(files, tally.counts, strict=True))
         self._lines |= _by_file(result.matches)
         self.errors += result.errors
+        self.is_cut |= tally.is_cut
+        self.is_complete &= not tally.is_cut
 
     def _search(self, params: SearchParams, tally: Tally, only: set[bytes] | None = None) -> SearchResult:
         result = pages.search(params, self.snapshot, self.job, only=only, tally=tally)

@@ -8,12 +8,14 @@ from msgspec import UNSET
 from msgspec.structs import replace
 
 from tgrepd_engine.agent import present
+from tgrepd_engine.agent.files import TargetFiles
 from tgrepd_engine.agent.glance import Glance
 from tgrepd_engine.agent.hints import LINKED_STEPS, link_out_of_the_workspace
-from tgrepd_engine.agent.names import Files, list_files, near_names
-from tgrepd_engine.agent.page import Page
+from tgrepd_engine.agent.names import near_names
+from tgrepd_engine.agent.page import Page, most_results
 from tgrepd_engine.agent.places import places
 from tgrepd_engine.agent.reply import Reply
+from tgrepd_engine.agent.shortlist import Shortlist
 from tgrepd_engine.agent.spelling import escaped
 from tgrepd_engine.agent.target import Target
 from tgrepd_engine.files.problems import Problems
@@ -39,42 +41,36 @@ def glob(arguments: GlobArguments, call: ToolParams, snapshot: Snapshot, job: Jo
         follow=arguments.follow,
         glob_case_insensitive=arguments.case_insensitive,
     )
-    own = _newest_first(options, target, job)
-    ignored, notes = _ignored(own, options, arguments, target, job)
-    files = own.paths + ignored
-    total = len(files)
+    listing, most = TargetFiles(target, job), most_results(arguments, budget)
+    own, source = Shortlist(listing.by_age(options), most), job.origin
+    wider, notes = _with_ignored(options, bool(own.total), arguments, target, job)
+    ignored = Shortlist(listing.by_age(wider) if wider else (), max(most - own.total, 0))
+    files, total = (own.paths + ignored.paths)[:most], own.total + ignored.total
     if not files:
         notes += _why_empty(options, target, Glance(job, budget.hint_ms))
-    reply = Reply(budget, notes + target.notes(own.errors))
+    reply = Reply(budget, notes + target.notes(listing.errors))
     page, spill = Page(files, arguments, budget, budget.paths), None
     shown = reply.fill(page, target.show)
     if reply.close(page, total, "narrow pattern or path"):
         reply.notes.insert(1, f"Showing {len(shown)} of {total} paths, newest first.")
-        reply.notes += places(dict.fromkeys(files[page.passed :], 1), target.show)
+        reply.notes += places(own.beyond(page.passed) + ignored.beyond(page.passed - own.total), target.show)
         if budget.spill > page.passed and not page.before:
             label = present.spill_label(budget.spill, total, "path", "Full sorted result")
             spill = Spill(label, "\n".join(map(target.show, files[: budget.spill])))
-    if (ignored_here := min(page.passed - len(own.paths), len(shown))) > 0 and not call.for_program:
+    if (ignored_here := min(page.passed - own.total, len(shown))) > 0 and not call.for_program:
         which = "These are" if ignored_here == len(shown) else f"From {shown[-ignored_here]} on, these are"
         reply.notes.append(f"{which} ignored files.")
     meta = present.paths_card(shown, total, budget.meta_bytes)
     text = "\n".join(shown) or "No files found"
-    return reply.result([text], GlobValue(target.name, shown), meta, own.source, spill)
+    return reply.result([text], GlobValue(target.name, shown), meta, source, spill)
 
 
-def _newest_first(options: Scope, target: Target, job: Job) -> Files:
-    if len(target.scopes(options)) == 1:
-        return list_files(replace(options, sort="modified", sort_reverse=True), target, job)
-    files = list_files(options, target, job)
-    return files._replace(paths=_by_time(files.paths, target))
-
-
-def _ignored(
-    own: Files, options: Scope, arguments: GlobArguments, target: Target, job: Job
-) -> tuple[list[str], list[str]]:
-    """The ignored files that match, or a note that they were left out."""
+def _with_ignored(
+    options: Scope, has_own: bool, arguments: GlobArguments, target: Target, job: Job
+) -> tuple[Scope | None, list[str]]:
+    """The options that reach the ignored files, and a note on any that are left out."""
     if arguments.ignored is False:
-        return [], [] if own.paths else ["Ignored files were left out; ignored: true lists them."]
+        return None, [] if has_own else ["Ignored files were left out; ignored: true lists them."]
     options, notes = replace(options, no_ignore=True), []
     if arguments.ignored is UNSET and not target.call.for_program:
         snapshot = target.snapshot
@@ -88,14 +84,11 @@ def _ignored(
                 ", …" if len(names) > MOST_DIRECTORIES_NAMED else ""
             )
             notes = [f"Ignored directories ({named}) were left out; ignored: true lists their files too."]
-            if own.paths:
-                return [], notes
+            if has_own:
+                return None, notes
             # What is left are the ignored files among the project's own.
             options = replace(options, glob=(*options.glob, *(f"!{escaped(name)}/" for name in names)))
-    every = list_files(options, target, job)
-    own.errors.extend(every.errors)
-    known = set(own.paths)
-    return _by_time([path for path in every.paths if path not in known], target), notes
+    return options, notes
 
 
 def _hold_little(directories: list[bytes], job: Job) -> bool:
@@ -109,29 +102,18 @@ def _hold_little(directories: list[bytes], job: Job) -> bool:
     return not directories and room >= 0
 
 
-def _by_time(paths: list[str], target: Target) -> list[str]:
-    root = os.fsdecode(target.snapshot.base)
-
-    def age(path: str) -> int:
-        try:
-            return -os.stat(root + path).st_mtime_ns
-        except OSError:
-            return 0
-
-    return sorted(paths, key=age)
-
-
 def _why_empty(options: Scope, target: Target, job: Job) -> list[str]:
     notes = [f"There is no directory {path}." for path in target.missing_directories[:1]]
     if near := near_names(target.include, target, job):
         notes.append(f"Near names: {near}.")
+    linked = TargetFiles(target, Glance(job, steps=LINKED_STEPS)).paths(replace(options, follow=True))
     try:
-        linked = list_files(replace(options, follow=True), target, Glance(job, steps=LINKED_STEPS)).paths
+        first, others = next(linked, None), sum(1 for _ in linked)
     except OutsideRoot:
         return [*notes, f"Hint: {link_out_of_the_workspace(target)}."]
     except TimedOut:
         return notes
-    if linked:
-        where = f"{present.counted(len(linked), 'file')}, such as {target.show(linked[0])}"
+    if first:
+        where = f"{present.counted(1 + others, 'file')}, such as {target.show(first)}"
         notes.append(f"Symbolic links were left out; follow: true finds {where}.")
     return notes

@@ -8,7 +8,7 @@ from operator import itemgetter
 from msgspec import UNSET
 
 from tgrepd_engine.agent import present
-from tgrepd_engine.agent.find import Found, Match
+from tgrepd_engine.agent.find import MOST_FILES, Found, Match
 from tgrepd_engine.agent.interpret import find_as_meant
 from tgrepd_engine.agent.listing import Listing
 from tgrepd_engine.agent.options import search_params
@@ -19,6 +19,7 @@ from tgrepd_engine.agent.reply import Reply
 from tgrepd_engine.agent.target import Target
 from tgrepd_engine.runtime.job import Job
 from tgrepd_engine.workspace.snapshot import Snapshot
+from tgrepd_protocol.errors import InvalidInput
 from tgrepd_protocol.tools import (
     Budget,
     GrepArguments,
@@ -41,6 +42,11 @@ def grep(arguments: GrepArguments, call: ToolParams, snapshot: Snapshot, job: Jo
     paths, include, exclude = map(listed, (arguments.path, arguments.include, arguments.exclude))
     target = Target(paths, call, snapshot, include, exclude)
     found, notes = find_as_meant(search_params(arguments, call), target, job)
+    if found.is_cut:
+        too_many = f"over {MOST_FILES:,} files match"
+        if call.for_program:
+            raise InvalidInput(f"{too_many}; {ADVICE}")
+        notes.insert(0, f"The total is too low: {too_many}, and the search stopped there; {ADVICE}.")
     reply = Reply(call.budget, notes + target.notes(found.errors))
     return (_lines if arguments.output_mode == "lines" else _files)(found, arguments, call.budget, reply)
 

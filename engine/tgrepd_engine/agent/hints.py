@@ -7,9 +7,10 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
+from tgrepd_engine.agent.files import TargetFiles
 from tgrepd_engine.agent.find import Found
 from tgrepd_engine.agent.glance import Glance
-from tgrepd_engine.agent.names import list_files, near_names
+from tgrepd_engine.agent.names import near_names
 from tgrepd_engine.agent.present import counted
 from tgrepd_engine.agent.readings import SPECIAL, as_regex
 from tgrepd_engine.agent.target import Target
@@ -112,7 +113,7 @@ class Hints:
             "exclude": target.exclude,
         }
         filters = " with ".join(f"{name} {','.join(values)}" for name, values in given.items() if values)
-        if filters and not list_files(replace(params, hidden=True), target, self._job).paths:
+        if filters and not any(TargetFiles(target, self._job).paths(replace(params, hidden=True))):
             near = near_names(globs, target, self._job)
             yield f"{filters} selected no file" + (f"; near names: {near}" if near else "")
 

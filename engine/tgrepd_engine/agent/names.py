@@ -1,45 +1,23 @@
-"""Lists a target's files, and finds the names that are near one that is not there."""
+"""Finds the names that are near one that is not there."""
 
-import os
 import re
 import unicodedata
-from binascii import a2b_base64
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from difflib import get_close_matches
-from typing import NamedTuple
+from itertools import islice
 
+from tgrepd_engine.agent.files import TargetFiles
 from tgrepd_engine.agent.target import Target
-from tgrepd_engine.output import pages
 from tgrepd_engine.runtime.job import Job
 from tgrepd_protocol.errors import TimedOut
-from tgrepd_protocol.search import FileError, Origin, Scope
+from tgrepd_protocol.search import Scope
 
 MOST_NEAR_NAMES = 6
 MOST_GLOBS_TRIED = 3
+MOST_FILES_TRIED = 150_000
 # Comparing two names letter by letter is slow, so only so many that look promising are.
 MOST_COMPARED = 300
-
-
-class Files(NamedTuple):
-    """Paths are relative to the root."""
-
-    paths: list[str]
-    errors: list[FileError]
-    source: Origin
-
-
-def list_files(options: Scope, target: Target, job: Job) -> Files:
-    """Each file once. Where the target has several scopes, they follow one another."""
-    paths: dict[str, None] = {}
-    errors: list[FileError] = []
-    for scope in target.scopes(options):
-        result = pages.files(scope, target.snapshot, job)
-        for position, exact in result.files_b64.items():
-            result.files[position] = os.fsdecode(a2b_base64(exact))
-        paths |= dict.fromkeys(result.files)
-        errors += result.errors
-    return Files(list(paths), errors, job.origin)
 
 
 def near_names(globs: list[str], target: Target, job: Job) -> str:
@@ -47,7 +25,7 @@ def near_names(globs: list[str], target: Target, job: Job) -> str:
     with suppress(TimedOut):
         if globs:
             target = target.without_globs()
-            files = list_files(Scope(hidden=True), target, job).paths
+            files = list(islice(TargetFiles(target, job).paths(Scope(hidden=True)), MOST_FILES_TRIED))
             paths = _folded("/" + "\0/".join(files)).split("\0") if files else []
             for glob in globs[:MOST_GLOBS_TRIED]:
                 for near in filter(None, _near(glob, paths)):

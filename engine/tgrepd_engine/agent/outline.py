@@ -2,11 +2,11 @@
 
 import os
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import groupby, islice
 from operator import attrgetter
 
 from tgrepd_engine.agent import present
-from tgrepd_engine.agent.names import list_files
+from tgrepd_engine.agent.files import TargetFiles
 from tgrepd_engine.agent.page import Page
 from tgrepd_engine.agent.places import places
 from tgrepd_engine.agent.reply import Reply
@@ -18,6 +18,7 @@ from tgrepd_engine.symbols.languages import language_of
 from tgrepd_engine.symbols.source import LARGEST_FILE
 from tgrepd_engine.symbols.symbol import Symbol
 from tgrepd_engine.workspace.snapshot import Snapshot
+from tgrepd_protocol.errors import InvalidInput
 from tgrepd_protocol.search import Scope
 from tgrepd_protocol.tools import (
     Budget,
@@ -36,16 +37,20 @@ FILE_ALLOWANCE = 2 * LARGEST_FILE
 # What they hold counts as top-level.
 TRANSPARENT = ("namespace", "module")
 MOST_FILES_NAMED = 3
+MOST_FILES = 250_000
 UNPARSED = f"unreadable, binary, too broken to parse, or over {LARGEST_FILE >> 20} MiB"
 
 
 def outline(arguments: OutlineArguments, call: ToolParams, snapshot: Snapshot, job: Job) -> ToolResult:
     target = Target(listed(arguments.path), call, snapshot)
-    listing = list_files(Scope(), target, job)
-    files = [file for file in listing.paths if language_of(file)]
+    listing = TargetFiles(target, job)
+    every = list(islice(listing.paths(Scope()), MOST_FILES + 1))
+    if len(every) > MOST_FILES:
+        raise InvalidInput(f"{target.name} holds more than {MOST_FILES:,} files; narrow path")
+    files = [file for file in every if language_of(file)]
     reply = Reply(call.budget, target.notes(listing.errors))
-    if len(files) < len(listing.paths):
-        others = present.counted(len(listing.paths) - len(files), "file")
+    if len(files) < len(every):
+        others = present.counted(len(every) - len(files), "file")
         reply.notes.append(f"Left out {others} in other languages; grep searches any file.")
     is_one_file = len(files) == 1 and len(target.paths) == 1 and not _is_beneath(files[0], target)
     fill = _of_file if is_one_file else _of_files
@@ -53,7 +58,7 @@ def outline(arguments: OutlineArguments, call: ToolParams, snapshot: Snapshot, j
     paragraphs = [
         "\n".join([path, *map(_line, group)]) for path, group in groupby(entries, attrgetter("path"))
     ]
-    return reply.result([header, *paragraphs], OutlineValue(entries), None, listing.source)
+    return reply.result([header, *paragraphs], OutlineValue(entries), None, job.origin)
 
 
 def _of_file(

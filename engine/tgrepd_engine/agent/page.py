@@ -15,6 +15,23 @@ CURSOR = re.compile(r"(\d{1,9})-([0-9a-f]{5})")
 MOST_PASSED = 250_000
 
 
+def _start(arguments: Paged) -> tuple[int, str | None]:
+    """How many results come before the page, and the cursor's digest of them."""
+    count, digest = arguments.offset, None
+    if (cursor := (arguments.cursor or "0").strip("\"' ")) != "0":
+        if not (parts := CURSOR.fullmatch(cursor)):
+            raise InvalidInput("cursor did not come from this tool; leave it out for the first page")
+        count, digest = int(parts[1]), parts[2]
+    if count > MOST_PASSED:
+        raise InvalidInput(f"pages go no further than {MOST_PASSED:,} results; narrow the search")
+    return count, digest
+
+
+def most_results(arguments: Paged, budget: Budget) -> int:
+    """No answer needs more of the first results."""
+    return max(_start(arguments)[0] + budget.max_matches, budget.spill)
+
+
 class Page(Generic[Item]):
     """A cursor holds how many results came before it, and a digest of what `identify` says of those.
 
@@ -34,13 +51,7 @@ class Page(Generic[Item]):
         self.notes: list[str] = []
         self._identify = identify
         self._rest = iter(results)
-        count, digest = arguments.offset, None
-        if (cursor := (arguments.cursor or "0").strip("\"' ")) != "0":
-            if not (parts := CURSOR.fullmatch(cursor)):
-                raise InvalidInput("cursor did not come from this tool; leave it out for the first page")
-            count, digest = int(parts[1]), parts[2]
-        if count > MOST_PASSED:
-            raise InvalidInput(f"pages go no further than {MOST_PASSED:,} results; narrow the search")
+        count, digest = _start(arguments)
         self.before = list(islice(self._rest, count))
         if digest and digest != self._digest():
             self._rest, self.before = chain(self.before, self._rest), []

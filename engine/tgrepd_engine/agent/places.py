@@ -12,11 +12,10 @@ SCATTERED = 0.4
 
 
 def places(rest: Mapping[str, int], show: Callable[[str], str]) -> list[str]:
-    """`rest` counts results by file."""
+    """`rest` counts results by file, or by a directory with its slash for those scattered in it."""
     if not rest:
         return []
-    groups = _parts("", rest)
-    total = groups.total()
+    groups, total = _parts("", rest), sum(rest.values())
     while crowded := [
         place for place, count in groups.items() if place[-1] == "/" and count > CROWDED * total
     ]:
@@ -38,7 +37,7 @@ def places(rest: Mapping[str, int], show: Callable[[str], str]) -> list[str]:
 def _parts(directory: str, rest: Mapping[str, int]) -> Counter[str]:
     parts: dict[str, int] = {}
     for path, count in rest.items():
-        if path.startswith(directory):
+        if path.startswith(directory) and path != directory:
             part = path[: path.find("/", len(directory)) + 1] or path
             parts[part] = parts.get(part, 0) + count
     return Counter(parts)

@@ -230,11 +230,16 @@ def first_lanes(count: int) -> int:
 
 
 @kernel
-def has_non_ascii(text: int, length: int) -> bool:
-    high = 0
+def has_byte_within(text: int, length: int, low: int, high: int) -> bool:
+    found = 0
     for at in range(0, length, LANES):
-        high |= lanes_within(text + at, 0, 0x80, 0x7F) & first_lanes(length - at)
-    return high != 0
+        found |= lanes_within(text + at, 0, low, high - low) & first_lanes(length - at)
+    return found != 0
+
+
+@kernel
+def has_non_ascii(text: int, length: int) -> bool:
+    return has_byte_within(text, length, 0x80, 0xFF)
 
 
 @kernel

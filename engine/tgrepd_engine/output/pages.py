@@ -80,7 +80,8 @@ def files(scope: Scope, snapshot: Snapshot, job: Job, emit: Emit | None = None) 
     """`emit` takes all but the last of a large answer's files."""
     job.limit(scope.timeout_ms)
     report, result, count = Report(scope, snapshot), FilesResult(files=[], may_lag=snapshot.may_lag), 0
-    for paths in map(report.all_relative, pipeline.list_files(scope, snapshot, report, job)):
+    for some in pipeline.list_files(scope, snapshot, report, job):
+        paths = report.all_relative(some.shown())
         if emit and len(result.files) >= EMIT_PATHS:
             emit(b"," + msgspec.json.encode(result.files)[1:-1], True)
             result.files.clear()

@@ -42,10 +42,12 @@ class Cursor(msgspec.Struct, array_like=True):
 class Tally:
     """How many lines match in every file that has any, by printed path and in order.
 
-    `batches` has the lines themselves, unless they take more than `room` bytes.
+    `batches` has the lines themselves, unless they take more than `room` bytes. The search ends once more
+    than `most_files` match.
     """
 
-    def __init__(self, room: int = 0) -> None:
+    def __init__(self, room: int = 0, most_files: int = UNLIMITED) -> None:
+        self._most_files, self.is_cut = most_files, False
         self.paths: list[bytes] = []
         self.counts: list[int] = []
         self.batches: list[Hits] | None = [] if room else None
@@ -63,6 +65,9 @@ class Tally:
             if count and flags & ENDS:
                 self.paths.append(path)
                 self.counts.append(count)
+        if len(self.paths) > self._most_files:
+            del self.paths[self._most_files :], self.counts[self._most_files :]
+            self.is_cut, self.batches = True, None
 
 
 class Page:
@@ -148,9 +153,11 @@ class RowPage(Page):
                 hits.paths()[0], f"stopped searching a binary file at the NUL byte at offset {offset}"
             )
         if hits.lines and not self.is_full:
-            self._take_lines(in_single_lines(hits, self._params.terminator) if self._multiline else hits)
+            if self._multiline:
+                hits = in_single_lines(hits, self._params.terminator, 1 if self._params.files_only else None)
+            self._take_lines(hits)
         self._want_less()
-        return self._goes_on()
+        return self._goes_on() and not (self._tally and self._tally.is_cut)
 
     def _want_less(self) -> None:
         wants, tally = self._wants, self._tally
@@ -164,8 +171,6 @@ class RowPage(Page):
 
     def _take_lines(self, hits: Hits) -> None:
         flags, file_stops = hits.of_lines("flags").tolist(), list(accumulate(hits.of_files("line_count")))
-        if self._multiline and self._params.files_only:
-            del flags[1:]
         first = self._past_cursor(hits, flags, file_stops)
         stop, taken = _past_results(flags, first, self._room)
         self._room -= taken

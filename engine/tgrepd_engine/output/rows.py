@@ -1,6 +1,7 @@
 """Lines as the JSON of `tgrepd_protocol.search.Row`. Each row has a comma ahead of it."""
 
 from functools import lru_cache
+from itertools import islice
 
 from tgrepd_engine.kernels.output.layout import ONLY_MATCHES, WHOLE
 from tgrepd_engine.kernels.search.layout import File
@@ -15,7 +16,7 @@ from tgrepd_engine.output.programs import (
     quoted,
     sequence,
 )
-from tgrepd_engine.search.hits import Gathering, Hits
+from tgrepd_engine.search.hits import FILE_BYTES, Gathering, Hits
 from tgrepd_engine.text.lines import each_line
 from tgrepd_protocol.search import Row
 
@@ -57,18 +58,23 @@ def row_format(
     )
 
 
-def in_single_lines(hits: Hits, terminator: bytes) -> Hits:
-    """One file's multiline matches, cut into lines that each have their share of the spans."""
+def in_single_lines(hits: Hits, terminator: bytes, most: int | None) -> Hits:
+    """Multiline matches cut into lines, each with its share of the spans. A file keeps `most` lines."""
     gathering, text, spans = Gathering(), bytes(hits.text), memoryview(hits.spans).cast("i")
     columns = map(hits.of_lines, ("number", "offset", "start", "end", "first_span", "span_stop", "flags"))
-    for first_number, offset, start, end, first, stop, flags in zip(*columns, strict=True):
-        for line_number, (low, high) in enumerate(each_line(text, start, end, terminator), first_number):
-            while first < stop and start + spans[2 * first + 1] <= low > start + spans[2 * first]:
-                first += 1
-            last = first
-            while last < stop and start + spans[2 * last] < high:
-                gathering.add_span(max(start + spans[2 * last] - low, 0), start + spans[2 * last + 1] - low)
-                last += 1
-            gathering.add_line(text[low:high], line_number, offset + low - start, last - first, flags)
-    gathering.add_file(File.from_buffer_copy(hits.files), *hits.paths())
+    rows = zip(*columns, strict=True)
+    for index, path in enumerate(hits.paths()):
+        file = File.from_buffer_copy(hits.files, index * FILE_BYTES)
+        for first_number, offset, start, end, first, stop, flags in islice(rows, file.line_count):
+            for line_number, (low, high) in enumerate(each_line(text, start, end, terminator), first_number):
+                if gathering.unfiled_lines == most:
+                    break
+                while first < stop and start + spans[2 * first + 1] <= low > start + spans[2 * first]:
+                    first += 1
+                last, shift = first, start - low
+                while last < stop and start + spans[2 * last] < high:
+                    gathering.add_span(max(spans[2 * last] + shift, 0), spans[2 * last + 1] + shift)
+                    last += 1
+                gathering.add_line(text[low:high], line_number, offset - shift, last - first, flags)
+        gathering.add_file(file, path)
     return gathering.hits(hits.total)

@@ -4,11 +4,12 @@ The invariant: if the pattern matches in a line, some arm matches in that line w
 side. An `exact` arm promises the converse too, so that its lines need no regex engine.
 
 If every arm `gives_spans`, then the pattern's match is that of the first arm to match at the leftmost place,
-at its longest. (For a row of greedy steps, the way that backtracking prefers is also the longest.)
+at its longest, or at its shortest if the arm is `lazy`. (For a row of greedy steps, the way that backtracking
+prefers is also the longest, and for a row in which only lazy ones have a choice, the shortest.)
 """
 
 from collections.abc import Iterator
-from itertools import dropwhile, pairwise
+from itertools import pairwise
 from typing import NamedTuple
 
 from tgrepd_engine.pattern.steps import (
@@ -19,14 +20,17 @@ from tgrepd_engine.pattern.steps import (
     NOT_WORD,
     Step,
     any_number,
+    at_most_one,
     character_steps,
+    has_greedy_choice,
     step,
 )
 from tgrepd_engine.pattern.syntax import charsets
 from tgrepd_engine.pattern.syntax.charsets import ANY_BYTE, NEWLINE, RETURN
-from tgrepd_engine.pattern.syntax.measure import shortest
+from tgrepd_engine.pattern.syntax.measure import CRLF_EDGES, has_look, shortest
 from tgrepd_engine.pattern.syntax.tree import (
     Alternate,
+    Backreference,
     Capture,
     Chars,
     Concat,
@@ -46,8 +50,8 @@ MOST_PRODUCTS = 48
 MOST_ARMS = 8192
 # A multiline arm is split at no more possible line ends than this.
 MOST_BREAKS = 8
-# Each arm across lines takes a pass over the text.
-MOST_ARMS_ACROSS = 4
+# Each arm across lines takes a pass over the text. The DFA does better than more of them.
+MOST_ARMS_ACROSS = 32
 FEW_BYTES = 8
 
 
@@ -62,6 +66,8 @@ class Arm(NamedTuple):
     gives_spans: bool = False
     left: bool = False
     right: bool = False
+    lazy: bool = False
+    crosses_lines: bool = False
     least_width: int = 0
 
 
@@ -106,16 +112,13 @@ def arms_of(tree: Node, *, multiline: bool = False, crlf: bool = False, look_up:
 
 
 def arms_across_lines(tree: Node, look_up: bool) -> list[Arm]:
-    """Arms that keep their line ends, of which every match holds one. Or none, if those tell nothing.
-
-    They are never cut short, so each block that holds a required byte of a match holds part of its arm.
-    """
+    """Arms that keep their line ends, for the spans of a multiline pattern in a whole file."""
     drafts = _drafts(tree, look_up)
-    if len(drafts) > MOST_ARMS_ACROSS or any(len(draft.items) > MOST_STEPS for draft in drafts):
-        return []
-    rows = ([item for item in draft.items if isinstance(item, Step)] for draft in drafts)
-    arms = [Arm(list(dropwhile(lambda each: each.optional, row)), exact=False) for row in rows]
-    return arms if all(arm.steps for arm in arms) else []
+    if has_look(tree, CRLF_EDGES):
+        # A neighbouring byte cannot tell a line's edge from the middle of a CRLF.
+        drafts = [draft._replace(exact=False) for draft in drafts]
+    drafts = ANYTHING if len(drafts) > MOST_ARMS_ACROSS else drafts
+    return [arm for draft in drafts for arm in _finish(draft, crlf=False, crosses_lines=True)]
 
 
 def _literal_steps(literal: Literal) -> list[Step]:
@@ -138,10 +141,13 @@ def _drafts(node: Node, look_up: bool) -> list[Draft]:
         drafts = [draft for branch in node.nodes for draft in _drafts(branch, look_up)]
         return drafts if len(drafts) <= MOST_ARMS else ANYTHING
     if isinstance(node, Repeat):
-        drafts = _repeat(_drafts(node.node, look_up), node.least, node.most)
-        if node.least == node.most or (node.greedy and _is_one_character(node.node)):
+        drafts = _repeat(_drafts(node.node, look_up), node.least, node.most, not node.greedy)
+        if node.least == node.most or _is_one_character(node.node):
             return drafts
         return [draft._replace(gives_spans=False) for draft in drafts]
+    if isinstance(node, Backreference) and node.like:
+        # The group's assertions held where the group was.
+        return [Draft([*_steps_of(draft.items)], exact=False) for draft in _drafts(node.like, look_up)]
     return [Draft([], exact=False)] if node.zero_width else ANYTHING
 
 
@@ -170,25 +176,25 @@ def _product(factors: list[list[Draft]]) -> list[Draft]:
 
 
 def _varies(draft: Draft) -> bool:
-    return any(
-        isinstance(item, Step) and (item.optional or item.repeats & item.accepts) for item in draft.items
-    )
+    return any(one.varies for one in _steps_of(draft.items))
 
 
-def _repeat(drafts: list[Draft], least: int, most: int | None) -> list[Draft]:
+def _steps_of(items: list[Step | Look]) -> list[Step]:
+    return [item for item in items if isinstance(item, Step)]
+
+
+def _repeat(drafts: list[Draft], least: int, most: int | None, lazy: bool) -> list[Draft]:
     if least > MOST_STEPS:
-        return _product([_repeat(drafts, MOST_STEPS, MOST_STEPS), ANYTHING])
+        return _product([_repeat(drafts, MOST_STEPS, MOST_STEPS, lazy), ANYTHING])
     if len(drafts) == 1 and len(drafts[0].items) == 1 and isinstance(one := drafts[0].items[0], Step):
         if least and most is None and not one.optional and one.accepts.bit_count() > FEW_BYTES:
             # An arm with no optional step runs twice as fast. One of a few bytes would lose its grams.
-            return [drafts[0]._replace(items=[*[one] * (least - 1), any_number(one, optional=False)])]
+            return [drafts[0]._replace(items=[*[one] * (least - 1), any_number(one, False, lazy)])]
         bounded = most is not None and most <= MOST_STEPS // 2
         if least == most or (bounded and not one.optional):
-            more = [step(one.accepts, one.repeats, True, one.approximate, wordlike=one.wordlike)] * (
-                (most or 0) - least
-            )
+            more = [at_most_one(one, lazy)] * ((most or 0) - least)
         else:
-            more = [any_number(one)]
+            more = [any_number(one, True, lazy)]
         exact = drafts[0].exact and (least == most or most is None or (bounded and not one.optional))
         return [Draft([*[one] * least, *more], exact, drafts[0].gives_spans)]
     if least == most:
@@ -202,7 +208,7 @@ def _in_one_line(items: list[Step | Look]) -> list[list[Step | Look]]:
 
     That is its first line, its last, or a stretch that cannot hold a line end: whichever tells most.
     """
-    steps: list[Step | Look] = [item for item in items if isinstance(item, Step)]
+    steps: list[Step | Look] = [*_steps_of(items)]
     breaks = [at for at, one in enumerate(steps) if isinstance(one, Step) and one.accepts & NEWLINE]
     stretches = [steps[start + 1 : stop] for start, stop in pairwise([-1, *breaks, len(steps)])]
     choices = [[max(stretches, key=_telling)]]
@@ -257,7 +263,7 @@ def _neighbour(look: Look, inwards: list[Step | Look], before: bool, crlf: bool)
     return None, False
 
 
-def _finish(draft: Draft, crlf: bool) -> list[Arm]:
+def _finish(draft: Draft, crlf: bool, crosses_lines: bool = False) -> list[Arm]:
     items, exact = list(draft.items), draft.exact
     left = right = None
     if items and isinstance(first := items[0], Look):
@@ -268,7 +274,7 @@ def _finish(draft: Draft, crlf: bool) -> list[Arm]:
         del items[-1]
         right, whole = _neighbour(last, items[::-1], False, crlf)
         exact &= whole
-    body = [item.within_line for item in items if isinstance(item, Step)]
+    body = [one if crosses_lines else one.within_line for one in _steps_of(items)]
     exact &= len(body) == len(items)
     if len(body) > MOST_STEPS - 2:
         starts = range(0, len(body) - MOST_STEPS // 2, 8)
@@ -279,7 +285,9 @@ def _finish(draft: Draft, crlf: bool) -> list[Arm]:
         left, right = (None if body[0] is LINE_GAP else left), (None if body[-1] is LINE_GAP else right)
     may_be_empty = all(each.optional for each in body)
     takes_return = crlf and any(each.accepts & RETURN for each in body)
-    gives_spans = exact and draft.gives_spans and not (may_be_empty or takes_return)
+    lazy = any(each.lazy for each in body)
+    is_mixed = lazy and has_greedy_choice([*body, right] if right else body)
+    gives_spans = exact and draft.gives_spans and not (may_be_empty or takes_return or is_mixed)
     others = []
     if crlf and left and right and may_be_empty:
         # Neither end of a line lies between its CR and LF, where the two neighbours would meet.
@@ -296,4 +304,4 @@ def _finish(draft: Draft, crlf: bool) -> list[Arm]:
     if not body:
         return [Arm([left or EVERY_LINE[0], right or EVERY_LINE[1]], exact), *others]
     steps = [each for each in (left, *body, right) if each]
-    return [Arm(steps, exact, gives_spans, bool(left), bool(right)), *others]
+    return [Arm(steps, exact, gives_spans, bool(left), bool(right), lazy, crosses_lines), *others]

@@ -5,6 +5,7 @@ from operator import or_
 
 from tgrepd_engine.pattern.syntax.charsets import ANY_BYTE, ASCII, NEWLINE, POSIX, RETURN, bit_span
 from tgrepd_engine.pattern.syntax.tree import Ranges
+from tgrepd_engine.text.kinds import FIRST_SHIFT, LAST_SHIFT
 
 
 def _mask(members: bytes | range) -> int:
@@ -28,16 +29,26 @@ class Step:
     """
 
     def __init__(
-        self, accepts: int, repeats: int, optional: bool, approximate: bool, odd: bool, wordlike: bool
+        self,
+        accepts: int,
+        repeats: int,
+        optional: bool,
+        approximate: bool,
+        odd: bool,
+        wordlike: bool,
+        lazy: bool,
     ) -> None:
         self.accepts, self.repeats, self.optional, self.approximate = accepts, repeats, optional, approximate
         # Its only multi-byte member is one of ODD_PARTNERS.
         self.odd = odd
         # Every member is a word character.
         self.wordlike = wordlike
-        self.within_line: Step = (
-            step(accepts ^ NEWLINE, repeats & ~NEWLINE, optional, approximate) if accepts & NEWLINE else self
-        )
+        # It takes as little as it can.
+        self.lazy = lazy
+        self.varies = optional or bool(repeats & accepts)
+        self.within_line: Step = self
+        if accepts & NEWLINE:
+            self.within_line = step(accepts ^ NEWLINE, repeats & ~NEWLINE, optional, approximate, lazy=lazy)
 
 
 @lru_cache(maxsize=4096)
@@ -48,13 +59,16 @@ def step(
     approximate: bool = False,
     odd: bool = False,
     wordlike: bool = False,
+    lazy: bool = False,
 ) -> Step:
-    return Step(accepts, repeats, optional, approximate, odd, wordlike)
+    return Step(accepts, repeats, optional, approximate, odd, wordlike, lazy)
 
 
 BYTE_STEPS = [step(1 << byte, wordlike=bool(WORD >> byte & 1)) for byte in range(256)]
 # Matches in any line that is not ASCII.
 NON_ASCII = step(ANY_BYTE ^ ASCII)
+# And one with a control character that ISO-2022-JP may read as a shift.
+SHIFTS = step(bit_span(FIRST_SHIFT, LAST_SHIFT))
 # Stands for whatever the arm cannot express.
 GAP = step(ANY_BYTE, ANY_BYTE, optional=True)
 LINE_GAP = GAP.within_line
@@ -88,5 +102,19 @@ def _lead(code: int) -> int:
     return chr(code).encode(errors="surrogatepass")[0]
 
 
-def any_number(one: Step, optional: bool = True) -> Step:
-    return step(one.accepts, one.accepts | one.repeats, optional, one.approximate, wordlike=one.wordlike)
+def any_number(one: Step, optional: bool = True, lazy: bool = False) -> Step:
+    return step(one.accepts, one.accepts | one.repeats, optional, one.approximate, False, one.wordlike, lazy)
+
+
+def at_most_one(one: Step, lazy: bool) -> Step:
+    return step(one.accepts, one.repeats, True, one.approximate, False, one.wordlike, lazy)
+
+
+def has_greedy_choice(steps: list[Step]) -> bool:
+    """Whether, in ASCII text, a greedy step could either take a byte or leave it to what follows."""
+    following = ASCII
+    for one in reversed(steps):
+        if one.varies and not one.lazy and one.accepts & following:
+            return True
+        following = one.accepts & ASCII | following * one.optional
+    return False

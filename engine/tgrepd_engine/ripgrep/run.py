@@ -22,7 +22,7 @@ from tgrepd_engine.runtime.job import Job
 from tgrepd_engine.runtime.os_errors import describe
 from tgrepd_engine.search import pipeline
 from tgrepd_engine.search.searcher import Searcher
-from tgrepd_engine.workspace.snapshot import Snapshot
+from tgrepd_engine.workspace.snapshot import Listed, Snapshot
 from tgrepd_protocol.errors import Cancelled, InvalidInput, OutsideRoot, TgrepdError
 from tgrepd_protocol.search import IGNORE_ENVIRONMENT
 
@@ -148,7 +148,8 @@ def _runs_of_paths(options: Options) -> Iterator[Options | None]:
 def _list_files(options: Options, snapshot: Snapshot, job: Job, output: Output, messages: Messages) -> bool:
     printing, found = Printing(options, output, job), False
     for scope in _runs_of_paths(options):
-        for paths in pipeline.list_files(scope, snapshot, messages, job) if scope else [[STDIN_LABEL]]:
+        runs = pipeline.list_files(scope, snapshot, messages, job) if scope else [Listed([STDIN_LABEL])]
+        for paths in (files.shown() for files in runs):
             found = True
             if not options.quiet:
                 printing.print_paths(paths)

@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING
 from tgrepd_engine.files.request import Request
 from tgrepd_engine.kernels.search.layout import LINES
 from tgrepd_engine.pattern.engines.matcher import Matcher
+from tgrepd_engine.pattern.syntax.measure import needs_ascii
 from tgrepd_engine.runtime import costs
 from tgrepd_engine.search.hits import Consumer, Hits, Wants
 from tgrepd_engine.search.narrowing import Files, count_of, numbered
 from tgrepd_engine.search.searcher import Searcher, Unsifted
-from tgrepd_engine.text.reader import keeps_ascii
+from tgrepd_engine.text.reader import is_utf16
 from tgrepd_engine.workspace.snapshot import Listed
 from tgrepd_protocol.search import SearchParams
 
@@ -90,5 +91,9 @@ def _kernels_serve(params: SearchParams, matcher: Matcher, request: Request, wan
     only_adds_context = matcher.multiline or not (params.crlf or params.invert_match)
     if params.passthru and not is_plain and (wants.detail == LINES or not only_adds_context):
         return False
-    is_ordinary = all(start.is_directory or stat.S_ISREG(start.mode) for start in request.starts)
-    return is_ordinary and keeps_ascii(params.encoding)
+    # Read as UTF-16, a file with no NUL has no ASCII in it. That is all that the kernels can tell.
+    if is_utf16(params.encoding) and (
+        params.invert_match or params.passthru or wants.sizes or not needs_ascii(matcher.tree)
+    ):
+        return False
+    return all(start.is_directory or stat.S_ISREG(start.mode) for start in request.starts)

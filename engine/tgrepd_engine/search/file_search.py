@@ -13,12 +13,11 @@ from tgrepd_engine.runtime.job import Job
 from tgrepd_engine.search.multiline import MultilineScan
 from tgrepd_engine.search.recording import Recording
 from tgrepd_engine.text.kinds import FIRST_READ, MARK_SIZE
-from tgrepd_engine.text.lines import Span, each_line
+from tgrepd_engine.text.lines import STRIDE, Span, count_lines, each_line, line_end, line_start
 from tgrepd_engine.text.reader import TextReader
 from tgrepd_protocol.search import SearchParams
 
 BUFFER_GROWTH = 3
-WHOLE_FILE_PIECE = 1024 * 1024
 # A buffer that has grown around a long line can hold millions of short ones.
 LINES_PER_CHECK = 4096
 
@@ -65,12 +64,12 @@ class FileSearch:
             if self.has_context:
                 dropped = max(self.reported, self._lines_back(0, searched, self.before + 1))
             pieces = [self.text[dropped:]]
-            size = len(pieces[0])
+            size, has_line = len(pieces[0]), False
             while True:
                 if size == capacity:
                     capacity *= BUFFER_GROWTH
                     self.job.check()
-                piece = reader.read(capacity - size)
+                piece = reader.read(min(capacity - size, STRIDE))
                 if self.binary != "text" and b"\0" in piece:
                     piece = self._meet_nul(piece, self.offset + dropped + size)
                     if self.binary == "quit" and self.recording.nul_offset is not None:
@@ -78,18 +77,18 @@ class FileSearch:
                 pieces.append(piece)
                 size += len(piece)
                 # A mapped file has no short first read to search ahead of the look for a NUL.
-                if not piece or (self.terminator in piece and (size > MARK_SIZE or not self.nul_by_line)):
+                has_line |= self.terminator in piece and (size > MARK_SIZE or not self.nul_by_line)
+                # ripgrep's one read would have gone on.
+                if not piece or (has_line and (len(piece) < STRIDE or size == capacity)):
                     break
             start = searched - dropped
             if size == start:
                 return self._size(self.offset + searched)
             self._number_at(dropped)
-            self.text = b"".join(pieces)
-            is_last = not piece
-            del pieces, piece
+            self.text, is_last = _joined(pieces), not (piece or has_line)
             self.offset += dropped
             self.counted = self.reported = self.offered = 0
-            searched = size if is_last else self.text.rfind(self.terminator) + 1
+            searched = size if is_last else line_start(self.text, 0, size, self.terminator)
             if not self._search_lines(start, searched):
                 return self._size(self.offset + self.offered)
             if is_last:
@@ -100,11 +99,10 @@ class FileSearch:
     def whole(self, reader: TextReader) -> int:
         """Returns the number of bytes searched."""
         pieces = []
-        while piece := reader.read(WHOLE_FILE_PIECE):
+        while piece := reader.read(STRIDE):
             self.job.check()
             pieces.append(piece)
-        self.text = b"".join(pieces)
-        pieces.clear()
+        self.text = _joined(pieces)
         size = len(self.text)
         if not self._survives_nul(0, FIRST_READ):
             return 0
@@ -147,16 +145,16 @@ class FileSearch:
         if params.stop_on_nonmatch and self.has_matched:
             return self._search_to_nonmatch(start, end)
         has_context = self.has_context or params.passthru
-        for line_start, line_end in self._selected_lines(start, end):
-            if has_context and not self._context_after(line_start):
+        for first, last in self._selected_lines(start, end):
+            if has_context and not self._context_after(first):
                 return False
-            goes_on = not has_context or self._context_before(line_start)
+            goes_on = not has_context or self._context_before(first)
             self.matches_left -= goes_on
-            if not (goes_on and self._match(line_start, line_end)):
+            if not (goes_on and self._match(first, last)):
                 if self._tries_next_buffer():
                     break
                 return False
-            if params.stop_on_nonmatch and (resume := self._end_of_first_run(line_end, end)):
+            if params.stop_on_nonmatch and (resume := self._end_of_first_run(last, end)):
                 return self._search_to_nonmatch(resume, end)
             if not self.matches_left % LINES_PER_CHECK:
                 self.job.check()
@@ -164,7 +162,7 @@ class FileSearch:
                 if params.passthru and params.invert_match:
                     # Past the limit nothing matches, so every line is selected.
                     return all(
-                        self._match(*line) for line in each_line(self.text, line_end, end, self.terminator)
+                        self._match(*line) for line in each_line(self.text, last, end, self.terminator)
                     )
                 break
         if has_context and not self._context_after(end):
@@ -175,7 +173,7 @@ class FileSearch:
         """Where `--stop-on-nonmatch` begins to apply, or 0. With `-v`, ripgrep passes over one nonmatch."""
         if not self.params.invert_match or self.params.passthru or self.matcher.isolates_lines or at == end:
             return at
-        following = self.text.find(self.terminator, at, end) + 1 or end
+        following = line_end(self.text, at, end, self.terminator)
         return 0 if self.matches_left > 0 and self._is_selected(self.text[at:following]) else following
 
     def _search_to_nonmatch(self, start: int, end: int) -> bool:
@@ -241,7 +239,7 @@ class FileSearch:
             return self._context(self.reported, upto)
         text, end = self.text, self.reported
         while self.after_left and end < upto:
-            start, end = end, text.find(self.terminator, end, upto) + 1 or upto
+            start, end = end, line_end(text, end, upto, self.terminator)
             left = self.after_left - 1
             # Past the limit, a line of context that matches is shown as a match, and extends nothing.
             promoted = self.matches_left <= 0 and self._is_selected(text[start:end])
@@ -263,7 +261,7 @@ class FileSearch:
             and self.recording.nul_offset is None
             and (nul := self.text.find(0, start, end)) >= 0
         ):
-            clean_end = max(start, self.text.rfind(self.terminator, start, nul) + 1)
+            clean_end = line_start(self.text, start, nul, self.terminator)
             if not (self._context(start, clean_end, flags) and self._survives_nul(clean_end, end)):
                 return False
             start = clean_end
@@ -276,14 +274,14 @@ class FileSearch:
         return True
 
     def _number_at(self, start: int) -> int:
-        self.line_number += self.text.count(self.terminator, self.counted, start)
+        self.line_number += count_lines(self.text, self.counted, start, self.terminator)
         self.counted = start
         return self.line_number
 
     def _lines_back(self, floor: int, end: int, count: int) -> int:
         """The start of the `count` lines that end at `end`, but not below `floor`."""
         while count and end > floor:
-            end = max(floor, self.text.rfind(self.terminator, floor, end - 1) + 1)
+            end = line_start(self.text, floor, end - 1, self.terminator)
             count -= 1
         return end
 
@@ -293,3 +291,11 @@ class FileSearch:
             yield from each_line(self.text, start, stop, self.terminator)
             start = resume
         yield from each_line(self.text, start, end, self.terminator)
+
+
+def _joined(pieces: list[bytes]) -> bytes:
+    """It frees them one at a time, so that other threads can run in between."""
+    text = b"".join(pieces)
+    while pieces:
+        pieces.pop()
+    return text

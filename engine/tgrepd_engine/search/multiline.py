@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from tgrepd_engine.pattern.engines.matcher import Matcher
 from tgrepd_engine.runtime.job import Job
-from tgrepd_engine.text.lines import Span, each_line
+from tgrepd_engine.text.lines import Span, each_line, line_end, line_start
 
 
 class MultilineScan:
@@ -54,5 +54,5 @@ class MultilineScan:
         return found
 
     def _lines_around(self, start: int, end: int) -> Span:
-        first = self.text.rfind(self.terminator, 0, start) + 1
-        return first, self.text.find(self.terminator, max(first, end - 1)) + 1 or len(self.text)
+        first = line_start(self.text, 0, start, self.terminator)
+        return first, line_end(self.text, max(first, end - 1), len(self.text), self.terminator)

@@ -28,14 +28,10 @@ def numbered(files: Files) -> list[tuple[int, bytes]]:
     return list(zip(positions.tolist(), files.shown(positions), strict=True))
 
 
-def subset(files: "FileSet", low: int, selected: bytes) -> "FileSet":
-    return type(files)(files.table, low, selected, selected.count(1), files.prefix, files.cut, files.explicit)
-
-
 def between(files: Files, low: int, high: int) -> Files:
     if isinstance(files, Listed):
         return files._replace(paths=files.paths[low:high])
-    return subset(files, low, files.selected[low - files.low : high - files.low])
+    return files.between(low, high)
 
 
 def keeping(files: Files, positions: Sequence[int]) -> Files:
@@ -46,7 +42,7 @@ def keeping(files: Files, positions: Sequence[int]) -> Files:
     selected = bytearray(positions[-1] + 1 - low if positions else 0)
     for position in positions:
         selected[position - low] = 1
-    return subset(files, low, bytes(selected))
+    return files.subset(low, bytes(selected))
 
 
 def positions_of(files: Files, paths: Collection[bytes]) -> list[int]:

@@ -79,7 +79,7 @@ class Pattern(_Owner):
         tree = self.matcher.tree
         if measure.size(tree) > layout.MOST_STATES:
             return None
-        if self.matcher.is_pcre2 and (all_lines or not _needs_no_backtracking(tree)):
+        if self.matcher.is_pcre2 and (all_lines or not _needs_no_backtracking(tree, self.matcher.multiline)):
             return None
         automaton = compile_states(tree, self.job)
         return Nfa(self, automaton, all_lines) if len(automaton) <= layout.MOST_STATES else None
@@ -159,13 +159,16 @@ def _packed_ranges(ranges: Ranges) -> bytes:
     return array("i", chain.from_iterable(ranges)).tobytes()
 
 
-def _needs_no_backtracking(tree: Node) -> bool:
+def _needs_no_backtracking(tree: Node, multiline: bool) -> bool:
     """Whether the DFA agrees with `-P` on ASCII lines."""
     behinds = 0
     for node in descendants(tree):
         if isinstance(node, LookAround):
             behinds += node.behind
             if (node.behind and not _byte_sets(node.node)) or Keep in map(type, descendants(node)):
+                return False
+            # Under `-P`, no line starts after the last line end.
+            if multiline and measure.has_look(node, (Edge.LINE_START,)):
                 return False
         elif (
             isinstance(node, Atomic | Backreference)

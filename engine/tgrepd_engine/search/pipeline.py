@@ -70,8 +70,8 @@ def _set_apart(
         yield between(files, low, extent.stop) if packed else files, []
 
 
-def list_files(scope: Scope, snapshot: Snapshot, problems: Problems, job: Job) -> Iterator[list[bytes]]:
-    """The files in scope, as they are printed, some at a time."""
+def list_files(scope: Scope, snapshot: Snapshot, problems: Problems, job: Job) -> Iterator[Files]:
+    """The files in scope, some at a time."""
     for files in snapshot.select(snapshot.resolve(scope, problems, job)):
         job.spend(count_of(files) * costs.LISTED_PATH)
         if isinstance(files, Listed):
@@ -83,4 +83,4 @@ def list_files(scope: Scope, snapshot: Snapshot, problems: Problems, job: Job) -
         for low in extent[::LISTED_AT_ONCE]:
             if count_of(some := between(files, low, min(low + LISTED_AT_ONCE, extent.stop))):
                 job.check()
-                yield some.shown()
+                yield some

@@ -13,7 +13,7 @@ from tgrepd_engine.kernels.pattern.calls import prepare_query
 from tgrepd_engine.kernels.pattern.layout import ALL_WEIGHTS
 from tgrepd_engine.pattern.arms import EVERY_LINE, Arm, arms_across_lines, arms_of
 from tgrepd_engine.pattern.engines.matcher import Matcher
-from tgrepd_engine.pattern.steps import CONTINUATIONS, NON_ASCII, Step
+from tgrepd_engine.pattern.steps import CONTINUATIONS, NON_ASCII, SHIFTS, Step
 from tgrepd_engine.pattern.syntax.charsets import ASCII, NEWLINE
 from tgrepd_engine.pattern.syntax.ranges import bit_runs
 from tgrepd_engine.pattern.syntax.tree import Node
@@ -21,6 +21,7 @@ from tgrepd_engine.runtime import costs
 from tgrepd_engine.runtime.job import Job
 from tgrepd_engine.search.matching import Matching
 from tgrepd_engine.search.nfa import Pattern
+from tgrepd_engine.text.reader import has_shifts, is_utf16
 from tgrepd_protocol.search import SearchParams
 
 STEP = struct.Struct("<32s32s2q6B8s2x")
@@ -95,10 +96,11 @@ def _arms_for(tree: Node, matcher: Matcher, params: SearchParams, job: Job) -> l
     if params.crlf and matcher.isolates_lines:
         # Each line is judged without its carriage return, which arms would see.
         arms = [arm._replace(exact=False, gives_spans=False) for arm in arms]
-    if params.encoding != "auto":
-        # Decoding leaves ASCII blocks as they are, and any other is a candidate.
-        arms.append(Arm([NON_ASCII], exact=True, gives_spans=True))
-    return arms
+    if params.encoding == "auto":
+        return arms
+    # Decoding leaves most ASCII blocks as they are, and any other is a candidate.
+    odd_bytes = [NON_ASCII, SHIFTS] if has_shifts(params.encoding) else [NON_ASCII]
+    return [] if is_utf16(params.encoding) else [*arms, *(Arm([each], True, True) for each in odd_bytes)]
 
 
 def _pack(arms: list[Arm], record: layout.Query, row_weights: bytes) -> "array[int]":
@@ -106,7 +108,7 @@ def _pack(arms: list[Arm], record: layout.Query, row_weights: bytes) -> "array[i
     outlines: list[int] = []
     steps: list[Step] = []
     for arm in arms:
-        outlines += len(arm.steps), arm.exact, arm.gives_spans, arm.left, arm.right, arm.least_width
+        outlines += len(arm.steps), *arm[1:]
         steps += arm.steps
     memory = ZERO * ((ARM_BYTES + CLAUSES_BYTES) * len(arms))
     record.arms, record.arm_count = memory.buffer_info()[0], len(arms)
@@ -119,7 +121,7 @@ class Query:
     """Owns the memory behind a `layout.Query`, and prints as its plan.
 
     `row_weights` says, in 32 bits each, how many blocks of the index each signature row marks. Where lines
-    cannot be judged alone, the query only says which files the searcher must read. It may then
+    cannot be judged alone, the query only says which files must be searched whole. It may then
     look for a `part` of the pattern.
     """
 
@@ -136,13 +138,14 @@ class Query:
             decodes=params.encoding != "auto",
         )
         self._memory = _pack(arms, self.record, row_weights)
-        if only_chooses_files and not takes_all and (arms := arms_across_lines(matcher.tree, not job.quick)):
-            across = layout.Query()
-            self._across = across, _pack(arms, across, row_weights)
-            self.record.across = ctypes.addressof(across)
+        finder = self.record
+        if matcher.multiline and not params.null_data:
+            finder = layout.Query(invert=params.invert_match, decodes=self.record.decodes)
+            self._across = finder, _pack(arms_across_lines(matcher.tree, not job.quick), finder, row_weights)
+            self.record.across = ctypes.addressof(finder)
         self.pattern = Pattern(matcher, job)
         if params.replace is not None:
-            self.pattern.lend_template(self.record, params.replace.encode(errors="surrogateescape"))
+            self.pattern.lend_template(finder, params.replace.encode(errors="surrogateescape"))
 
     def matching(self) -> Matching:
         """What one thread needs to match with. Use it in a `with`."""

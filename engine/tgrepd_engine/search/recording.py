@@ -16,7 +16,8 @@ from tgrepd_engine.pattern.engines.matcher import Matcher
 from tgrepd_engine.runtime import costs
 from tgrepd_engine.runtime.job import Job
 from tgrepd_engine.search.hits import Consumer, Gathering
-from tgrepd_engine.text.lines import LOOK_AHEAD, each_line, lead_in
+from tgrepd_engine.text.kinds import LOOK_AHEAD
+from tgrepd_engine.text.lines import count_lines, each_line, lead_in
 from tgrepd_protocol.search import SearchParams
 
 # What a NUL byte does to a file: ends its search, makes it a binary file that is searched on, or nothing.
@@ -59,7 +60,7 @@ class Recording:
         spans = self._spans(text, start, end, adds=is_listed) if wants.spans else 0
         self._matches += spans if wants.detail == LINES else max(spans, 1)
         self._matched_lines += (
-            text.count(self.terminator, start, end - 1) + 1 if self._matcher.multiline else 1
+            count_lines(text, start, end - 1, self.terminator) + 1 if self._matcher.multiline else 1
         )
         if is_listed:
             self._room -= 1

@@ -27,7 +27,6 @@ from tgrepd_engine.runtime.threads import SEARCHING, in_order, meanwhile
 from tgrepd_engine.search.batch import Batch
 from tgrepd_engine.search.hits import Consumer, Hits
 from tgrepd_engine.search.large_files import skip_to_first_match
-from tgrepd_engine.search.narrowing import subset
 from tgrepd_engine.search.query import Query
 from tgrepd_engine.search.searcher import Unsifted
 from tgrepd_engine.text.kinds import HAS_BOM, HAS_LATE_NUL, HAS_NUL
@@ -145,12 +144,14 @@ class Sifter:
             query_of = partial(Query, self._matcher, self._params, index.row_weights, self.job)
             query = query_of()
             if query.record.only_chooses_files and isinstance(files, FileSet):
-                # Each file that it chooses is read in Python, so it pays to find the pattern's rarest part.
+                # Each file that it chooses is read whole, so it pays to find the pattern's rarest part.
                 rivals = [query, *map(query_of, plain_runs(self._matcher.tree)[:MOST_PARTS_TRIED])]
                 query = min(rivals, key=lambda each: len(files.units(each.record, 0, self.job)))
             self._query = self.job.plan = query
             self._is_planned = bool(index.segments)
-            self._inverts = self._query.record.invert
+            self._inverts = self._query.record.invert or bool(
+                query.record.across and self._params.invert_match
+            )
             # The plan then rules no block out.
             self._query.record.invert |= self._passthru
         return self._query
@@ -158,21 +159,26 @@ class Sifter:
     def _target(self, files: Listed | FileSet) -> Target:
         params, wants = self._params, self.consumer.wants()
         max_count = 1 if wants.detail == layout.PRESENCE else params.max_count
+        most = UNLIMITED if max_count is None else min(max_count, UNLIMITED)
         query = self._query_for(files)
-        has_context = params.before_context or params.after_context
+        is_multiline = bool(query.record.across)
+        stops_at_nonmatch = params.stop_on_nonmatch and not is_multiline
         terms = layout.Terms(
             invert=self._inverts,
-            max_count=UNLIMITED if max_count is None else min(max_count, UNLIMITED),
+            max_count=UNLIMITED if is_multiline else most,
             has_max_count=max_count is not None,
+            is_multiline=is_multiline,
+            most_matches=UNLIMITED if params.invert_match and params.max_count is None else most,
             before=min(params.before_context, UNLIMITED),
-            after=UNLIMITED if self._passthru else min(params.after_context, UNLIMITED),
+            # The line at which `--stop-on-nonmatch` stops is the last that can be context.
+            after=UNLIMITED
+            if self._passthru
+            else min(params.after_context, 1 if stops_at_nonmatch else UNLIMITED),
             passthru=self._passthru,
             replaces=wants.spans and params.replace is not None,
             lines_per_file=1 if wants.first_line_only else UNLIMITED,
-            # With these, ripgrep's answer depends on where its buffers end.
-            picks_files=(params.stop_on_nonmatch and bool(params.invert_match or params.crlf or has_context))
-            or bool(params.invert_match and params.max_count and has_context),
-            stops_at_nonmatch=params.stop_on_nonmatch,
+            picks_files=self._needs_the_searcher(),
+            stops_at_nonmatch=stops_at_nonmatch,
             crlf=params.crlf,
             drops_mark=params.encoding == "auto",
             skips_binary=self._skips_binary(files),
@@ -191,6 +197,20 @@ class Sifter:
             terms.selected = address_of(selected)
         terms.names = addressof(names.record)
         return Target(files, names, prefix, selected, terms, query)
+
+    def _needs_the_searcher(self) -> bool:
+        """For each file that has a match."""
+        params, matcher = self._params, self._matcher
+        has_context = params.before_context or params.after_context
+        if matcher.multiline:
+            # These look further back than a resumed search can, or judge lines of context alone.
+            return matcher.isolates_lines or bool(params.max_count and (has_context or params.invert_match))
+        # With these, ripgrep's answer depends on where its buffers end.
+        if params.stop_on_nonmatch and (
+            params.invert_match or params.crlf or (has_context and params.max_count)
+        ):
+            return True
+        return bool(params.invert_match and params.max_count and has_context)
 
     def _skips_binary(self, files: Listed | FileSet) -> bool:
         """The index holds a binary file only up to its first NUL, which is enough unless more is searched."""
@@ -214,8 +234,7 @@ class Sifter:
             beyond_index = HAS_NUL | HAS_BOM * (not target.terms.drops_mark)
         low, length = files.low, FIRST_STRETCH if self.consumer.wants().stops_early else UNLIMITED
         while low < files.high:
-            selected = files.selected[low - files.low : low - files.low + length]
-            stretch = files if len(selected) == len(files.selected) else subset(files, low, selected)
+            stretch = files.between(low, min(low + length, files.high))
             units = stretch.units(target.query.record, beyond_index, job)
             unindexed = stretch.unindexed_count(beyond_index)
             job.files_read += unindexed

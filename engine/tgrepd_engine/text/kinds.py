@@ -16,6 +16,10 @@ IS_BIG_ENDIAN = 16
 MARK_SIZE = 3
 # It then fills a buffer of this size, and looks there for a NUL before it searches anything.
 FIRST_READ = 64 << 10
+# How far past its last line ripgrep lets a multiline match look, when it finds that match again.
+LOOK_AHEAD = 128
+# Under `-E`, ASCII reads as itself but for some of the control characters in this range, and in UTF-16.
+FIRST_SHIFT, LAST_SHIFT = b"\x0e\x1b"
 
 
 def kind_by_mark(head: int) -> int:

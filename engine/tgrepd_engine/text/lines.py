@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 Span = tuple[int, int]
 
-# How far past its last line ripgrep lets a multiline match look, when it finds that match again.
-LOOK_AHEAD = 128
+# Other threads wait while Python goes through bytes, so it takes no more than these at once.
+STRIDE = 4 << 20
 
 
 def without_line_end(line: bytes, crlf: bool) -> bytes:
@@ -22,8 +22,35 @@ def lead_in(text: bytes, start: int) -> bytes:
     return b"\n" if start and 0x80 <= text[start] < 0xC0 else b""
 
 
+def count_lines(text: bytes, start: int, end: int, terminator: bytes) -> int:
+    """Those that end in this range."""
+    if end - start <= STRIDE:
+        return text.count(terminator, start, end)
+    return sum(text.count(terminator, at, min(at + STRIDE, end)) for at in range(start, end, STRIDE))
+
+
+def line_start(text: bytes, floor: int, at: int, terminator: bytes = b"\n") -> int:
+    """Of the line that holds `at`, but not below `floor`."""
+    while at > floor:
+        if found := text.rfind(terminator, max(at - STRIDE, floor), at) + 1:
+            return found
+        at -= STRIDE
+    return floor
+
+
+def line_end(text: bytes, at: int, end: int, terminator: bytes = b"\n") -> int:
+    """Just past the line that holds `at`, but not past `end`."""
+    while at < end:
+        if found := text.find(terminator, at, min(at + STRIDE, end)) + 1:
+            return found
+        at += STRIDE
+    return end
+
+
+def line_around(text: bytes, at: int, start: int, end: int) -> Span:
+    return line_start(text, start, at), line_end(text, at, end)
+
+
 def each_line(text: bytes, start: int, end: int, terminator: bytes = b"\n") -> Iterator[Span]:
     while start < end:
-        line_end = text.find(terminator, start, end) + 1 or end
-        yield start, line_end
-        start = line_end
+        yield start, (start := line_end(text, start, end, terminator))

@@ -9,7 +9,6 @@ from tgrepd_engine.text.kinds import IS_BIG_ENDIAN, IS_UTF16, MARK_SIZE, kind_by
 # ripgrep decodes in pieces of this size. That shows in its answers, as the size of its first read does,
 # since a NUL byte hides the lines that arrive in the same read.
 DECODED_PIECE = 8 * 1024
-_ASCII_SAMPLE = b"\x1b$B" + bytes(range(128))
 
 
 def transcode(raw: bytes) -> bytes:
@@ -24,10 +23,19 @@ def _utf16_codec(kind: int) -> str:
     return "utf-16-be" if kind & IS_BIG_ENDIAN else "utf-16-le"
 
 
-def keeps_ascii(label: str) -> bool:
-    """Whether a file of ASCII alone reads the same in this encoding."""
+def _reads_as_ascii(label: str, sample: bytes) -> bool:
+    """Whether these bytes of ASCII are the same text in this encoding."""
     new_decoder = find_decoder(label)
-    return new_decoder is None or new_decoder().decode(_ASCII_SAMPLE, True) == _ASCII_SAMPLE.decode()
+    return new_decoder is None or new_decoder().decode(sample, True) == sample.decode()
+
+
+def is_utf16(label: str) -> bool:
+    return not _reads_as_ascii(label, b"ab")
+
+
+def has_shifts(label: str) -> bool:
+    """As ISO-2022-JP has, where some control characters change what follows."""
+    return not _reads_as_ascii(label, b"\x1b$B")
 
 
 # Gives at most so many bytes, and none only at the end. Raises OSError or `ReadFailed`.

@@ -96,7 +96,7 @@ class Catalog:
     @lasting_property
     def table(self) -> Table:
         """Selections hold this and not the catalogue, which is thus freed as soon as it is replaced."""
-        return Table(self.names, self.documents, self.index, self.sizes, self.read_stamps)
+        return Table(self.names, self.documents, self.index, self.sizes, self.read_stamps, self.times)
 
     @lasting_property
     def columns(self) -> Columns:

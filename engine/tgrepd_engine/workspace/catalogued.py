@@ -19,7 +19,7 @@ from tgrepd_engine.workspace.live import LiveCatalog
 from tgrepd_engine.workspace.ordering import joined
 from tgrepd_engine.workspace.overlap import Overlap
 from tgrepd_engine.workspace.refresh import fold
-from tgrepd_engine.workspace.selection import CatalogFiles, Part, Selector
+from tgrepd_engine.workspace.selection import Part, Selector
 from tgrepd_engine.workspace.snapshot import Answer, Listed, Snapshot, walk
 from tgrepd_engine.workspace.sweep import every_entry
 from tgrepd_engine.workspace.table import FileSet
@@ -50,7 +50,7 @@ class CataloguedSnapshot(Snapshot):
         parts = super().select(request)
         if request.scope.follow and isinstance(parts, list) and len(parts) > MOST_LINKED_PARTS:
             is_unsorted = request.scope.sort == "path" and not request.scope.sort_reverse
-            if is_unsorted and all(isinstance(part, CatalogFiles) for part in parts):
+            if is_unsorted and all(isinstance(part, FileSet) for part in parts):
                 return self._sorted(parts, request)
         return parts
 
@@ -66,10 +66,19 @@ class CataloguedSnapshot(Snapshot):
         if directories and not request.scope.no_index:
             if self._sweeps:
                 self._sweep(directories, request)
-            if request.scope.follow and self._layers.recent:
-                # A link may lead from either layer into the other.
+            if request.scope.follow and self._links_may_cross_layers(directories, request):
                 self._layers = fold(self._layers, request.job)
         return super()._parts(request)
+
+    def _links_may_cross_layers(self, directories: list[Start], request: Request) -> bool:
+        layers, base = self._layers, self._layers.base
+        if layers.recent is None or LINK in layers.recent.kinds:
+            return layers.recent is not None
+        selector = Selector(request, base)
+        listed = (
+            start for start in directories if base.listed(start.real[len(base.names.base) :]) is not None
+        )
+        return any(layers.overlaps(selector.selection(base, start).link_ends) for start in listed)
 
     def _beneath(self, directories: list[Start], request: Request) -> Iterator[Listed | FileSet]:
         if request.scope.no_index:
@@ -148,7 +157,7 @@ class CataloguedSnapshot(Snapshot):
         key = parts, request.cwd, scope.sort, scope.sort_reverse
         last_key, runs = catalog.selections.get("sorted", (None, []))
         if key != last_key:
-            runs = joined(cast(list[CatalogFiles | Listed], parts), catalog.index, request)
+            runs = joined(parts, catalog.index, request)
             if can_keep:
                 catalog.selections["sorted"] = key, runs
         return cast(list[Listed | FileSet], runs)

@@ -1,14 +1,14 @@
 """The catalogue with its latest changes laid over it, so that an edit need not copy it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from tgrepd_engine.files.paths import lies_in, outermost, parent_of, path_order
 from tgrepd_engine.runtime.lasting import lasting_property
 from tgrepd_engine.workspace.catalog import Catalog, Splice
 
-# Each covered path splits a search in two, so there are never many.
-MOST_COVERED_PATHS = 16
-MOST_RECENT_ENTRIES = 512
+# Each covered path splits a search in two, and each recent file is read from the disk. With more than these
+# for so many entries, a copy costs less. So an edit's share of a copy does not grow with the tree.
+MOST_COVERED_PATHS, MOST_RECENT_ENTRIES, FOR_ENTRIES = 16, 512, 100_000
 
 
 class Layers:
@@ -26,6 +26,10 @@ class Layers:
             return self.recent
         return self.base
 
+    def overlaps(self, paths: Iterable[bytes]) -> bool:
+        """Whether a change lies at, above or beneath any of these."""
+        return any(lies_in(one, other) or lies_in(other, one) for one in paths for other in self.covered)
+
     def has_entries_of(self, other: "Layers") -> bool:
         """Whether they differ in their index at most. A base that gains or loses an entry has new columns."""
         return self.recent is other.recent and self.base.stamps is other.base.stamps
@@ -36,7 +40,8 @@ class Layers:
 
     def has_room(self, paths: list[bytes], found: Catalog) -> bool:
         entries = len(found.names) + (len(self.recent.names) if self.recent else 0)
-        return entries <= MOST_RECENT_ENTRIES and len({*self.covered, *paths}) <= MOST_COVERED_PATHS
+        share = max(entries / MOST_RECENT_ENTRIES, len({*self.covered, *paths}) / MOST_COVERED_PATHS)
+        return share <= max(len(self.base.names) / FOR_ENTRIES, 1)
 
     def covering(self, paths: list[bytes], found: Catalog) -> "Layers":
         """With what a survey has `found` at and beneath `paths`."""

@@ -17,7 +17,6 @@ from tgrepd_engine.workspace.adoption import NOTHING_KNOWN, known_in
 from tgrepd_engine.workspace.catalog import Catalog
 from tgrepd_engine.workspace.layers import MOST_COVERED_PATHS, Layers
 from tgrepd_engine.workspace.survey import Survey, is_directory_at, sources_above
-from tgrepd_platform.memory import Array
 from tgrepd_platform.watching.watcher import Watcher
 
 
@@ -49,16 +48,24 @@ def refreshed(
         known = known_in(layers.base, map(layers.base.extent, revisited))
     read_anew = sources_above(root, sources.scope) if targets == [b""] else sources
     found = Survey(root, read_anew, watcher, ticket, job).of(targets, known)
-    inodes = _linked_inodes(layers, targets, found)
-    if not (revisited or len(inodes)) and found.sources is sources and layers.has_room(targets, found):
+    # An event names only one of the files that share an inode.
+    others = _other_links(layers, targets, found)
+    if revisited or found.sources is not sources:
+        layers = Layers(replace(fold(layers, job).base.taking(targets, found), sources=found.sources))
+    else:
+        layers = _with_found(layers, targets, found, job)
+    if others:
+        job.spend(costs.CHANGED_PATH * len(others))
+        layers = _with_found(
+            layers, others, Survey(root, found.sources, watcher, ticket, job).of(others), job
+        )
+    return layers
+
+
+def _with_found(layers: Layers, targets: list[bytes], found: Catalog, job: Job) -> Layers:
+    if layers.has_room(targets, found):
         return layers.covering(targets, found)
-    catalog = replace(fold(layers, job).base.taking(targets, found), sources=found.sources)
-    if len(inodes):
-        # An event names only one of the files that share an inode.
-        others = np.isin(catalog.inodes, inodes) & (catalog.surveys != ticket) & (catalog.kinds == FILE)
-        if paths := catalog.names.at(np.flatnonzero(others)):
-            catalog = catalog.taking(paths, Survey(root, found.sources, watcher, ticket, job).of(paths))
-    return Layers(catalog)
+    return Layers(fold(layers, job).base.taking(targets, found))
 
 
 def fold(layers: Layers, job: Job) -> Layers:
@@ -77,11 +84,18 @@ def _target(catalog: Catalog, path: bytes, is_listed: Callable[[bytes], bool]) -
     return path
 
 
-def _linked_inodes(layers: Layers, targets: list[bytes], found: Catalog) -> Array:
-    """Of the targets' files that have or had other hard links."""
-    inodes = [found.inodes[found.linked]]
+def _other_links(layers: Layers, targets: list[bytes], found: Catalog) -> list[bytes]:
+    """The files outside the targets that share an inode with one inside them, or did. They are in order."""
+    linked = [found.inodes[found.linked]]
     for target in targets:
         catalog = layers.holder(target)
         extent = slice(*catalog.extent(target))
-        inodes.append(catalog.inodes[extent][catalog.linked[extent]])
-    return np.concatenate(inodes)
+        linked.append(catalog.inodes[extent][catalog.linked[extent]])
+    inodes, paths = np.concatenate(linked), []
+    for catalog in filter(None, (layers.base, layers.recent) if len(inodes) else ()):
+        positions = np.flatnonzero(np.isin(catalog.inodes, inodes))
+        # Past an odd number of the targets' edges is inside one.
+        is_outside = np.searchsorted(np.ravel([*map(catalog.extent, targets)]), positions, "right") % 2 == 0
+        files = positions[is_outside & (catalog.kinds[positions] == FILE)]
+        paths += [path for path in catalog.names.at(files) if layers.holder(path) is catalog]
+    return outermost(paths)

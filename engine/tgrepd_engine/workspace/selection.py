@@ -33,41 +33,21 @@ from tgrepd_platform.memory import Array
 _ONLY_SELECTED = bytes(mark == SELECTED for mark in range(256))
 
 
-class CatalogFiles(FileSet):
-    """It holds a catalogue's columns and not the catalogue, which is thus freed as soon as it is replaced."""
-
-    times: Array
-
-    @classmethod
-    def at(
-        cls, catalog: Catalog, low: int, selected: bytes, count: int, prefix: bytes, cut: int
-    ) -> "CatalogFiles":
-        files = cls(catalog.table, low, selected, count, prefix, cut)
-        files.times = catalog.times
-        return files
-
-    def between(self, low: int, high: int) -> "CatalogFiles":
-        if (low, high) == (self.low, self.high):
-            return self
-        selected = self.selected[low - self.low : high - self.low]
-        files = CatalogFiles(self.table, low, selected, selected.count(SELECTED), self.prefix, self.cut)
-        files.times = self.times
-        return files
-
-
 # A `Visit` is a directory that must be walked.
-Part = CatalogFiles | Listed | Visit
+Part = FileSet | Listed | Visit
 
 
 class Selection:
     """The `files` beneath a directory, and what stands in for the entries that lead outside those."""
 
-    def __init__(self, files: CatalogFiles, inserts: dict[int, list[Part]]) -> None:
+    def __init__(self, files: FileSet, inserts: dict[int, list[Part]]) -> None:
         self.files, self._inserts = files, sorted(inserts.items())
         self.parts = self.between(files.low, files.high)
         self.problems = ProblemLog()
         # The links that were followed, and the stamps of what they led to.
         self.links: tuple[Names, list[int]] | None = None
+        # Those links and where they led, relative to the root.
+        self.link_ends: list[bytes] = []
 
     def between(self, low: int, high: int) -> list[Part]:
         parts: list[Part] = []
@@ -89,6 +69,7 @@ class Selector:
         self.choice = IgnoreChoice(request, catalog.sources)
         self._links: list[bytes] = []
         self._link_stamps: list[int] = []
+        self._link_ends: list[bytes] = []
         self._warnings: list[tuple[bytes, str]] = []
 
     def selection(self, catalog: Catalog, start: Start) -> Selection:
@@ -97,13 +78,16 @@ class Selector:
         key = self._key(start), scope.max_filesize
         selection: Selection | None = catalog.selections.get(key)
         if selection is None or not selection.is_current():
-            self._links, self._link_stamps, self._warnings = [], [], []
+            self._links, self._link_stamps, self._link_ends, self._warnings = [], [], [], []
             log = self.choice.descent.problems = ProblemLog()
             selection = self._select(self._subtree(catalog, start))
             log.warnings, self.choice.descent.problems = self._warnings, ProblemLog()
             selection.problems = log
             if self._links:
                 selection.links = Names.of(b"", self._links), self._link_stamps
+                selection.link_ends = [
+                    link.removeprefix(self._base) for link in self._links
+                ] + self._link_ends
             keep(catalog.selections, key, selection)
         return selection
 
@@ -156,7 +140,7 @@ class Selector:
             inserts |= self._follow(subtree, visit, {name: position for _, _, name, position in group})
         selected = marks.translate(_ONLY_SELECTED) if inserts or links else marks
         spelling = subtree.top.shown, len(subtree.prefix)
-        return Selection(CatalogFiles.at(subtree.catalog, subtree.low, selected, count, *spelling), inserts)
+        return Selection(FileSet(subtree.catalog.table, subtree.low, selected, count, *spelling), inserts)
 
     def _follow(self, subtree: Subtree, visit: Visit, links: dict[bytes, int]) -> dict[int, list[Part]]:
         """What the links of one directory lead to, by position. The walker judges them."""
@@ -169,11 +153,12 @@ class Selector:
             name = shown[len(visit.shown) :]
             real = os.path.realpath(visit.real + name) if isinstance(child, bytes) else child.real[:-1]
             path = (real + b"/").removeprefix(self._base)[:-1]
+            self._link_ends.append(path)
             if isinstance(child, bytes):
                 position = catalog.find(path)
                 parts: list[Part] = [Listed([shown])]
                 if position is not None and catalog.kinds[position] == FILE:
-                    parts = [CatalogFiles.at(catalog, position, b"\1", 1, shown, len(path))]
+                    parts = [FileSet(catalog.table, position, b"\1", 1, shown, len(path))]
             elif catalog.listed(path) is None:
                 parts = [child]
             else:

@@ -36,6 +36,10 @@ class Listed(NamedTuple):
     def shown(self) -> list[bytes]:
         return self.paths
 
+    def times(self) -> list[int] | None:
+        """When each was last modified, if that is known."""
+        return None
+
 
 class Snapshot(Root):
     """One serves a whole request, however many searches that makes."""

@@ -27,6 +27,8 @@ class Table:
     # Unknown for files that a walk has just listed.
     sizes: Array | None
     read_stamps: Array | None = None
+    # When each was last modified.
+    times: Array | None = None
 
     def __post_init__(self) -> None:
         self.documents_address = address(self.documents)
@@ -69,6 +71,18 @@ class FileSet:
     @property
     def mask(self) -> Array:
         return np.frombuffer(self.selected, bool)
+
+    def subset(self, low: int, selected: bytes) -> "FileSet":
+        return FileSet(self.table, low, selected, selected.count(1), self.prefix, self.cut, self.explicit)
+
+    def between(self, low: int, high: int) -> "FileSet":
+        if (low, high) == (self.low, self.high):
+            return self
+        return self.subset(low, self.selected[low - self.low : high - self.low])
+
+    def times(self) -> list[int] | None:
+        times = self.table.times
+        return None if times is None else times[self.low : self.high][self.mask].tolist()
 
     def shown(self, positions: Array | None = None) -> list[bytes]:
         names = self.table.names

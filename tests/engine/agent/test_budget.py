@@ -9,6 +9,8 @@ import tracemalloc
 import pytest
 
 from support.tool_calls import call, grep, places, write
+from tgrepd_engine.agent import files, find, shortlist
+from tgrepd_engine.workspace import snapshot
 from tgrepd_protocol.tools import structured
 
 WORDS = ["hit", "miss", "é", "中", '"', "\\", "\t", " ", "def hit():", "x" * 70, "\x01"]
@@ -121,6 +123,38 @@ def test_only_the_end_of_a_huge_line_is_copied(tmp_path):
         tracemalloc.stop()
     assert match["line"].endswith("xhit (line truncated)")
     assert peak < 3 * (8 << 20)
+
+
+def test_glob_holds_only_the_paths_that_it_may_show(tmp_path, monkeypatch):
+    names = [f"{kind}/{number}.c" for number in range(300) for kind in ("a", "b/c", "built")]
+    write(tmp_path, dict.fromkeys(names, "") | {".ignore": "built"})
+    for time, name in enumerate(names):
+        os.utime(tmp_path / name, (0, time // 7))
+    arguments = {"pattern": "*.c", "path": [".", "b"], "ignored": True}
+    budget = {"max_matches": 70, "text_bytes": 9000, "bounds_value": False}
+
+    def answers():
+        return [each.text for each in pages(tmp_path, "glob", arguments, budget)]
+
+    expected = answers()
+    assert "(Not shown: 300 in ./built/, 266 in b/, 264 in ./a/.)" in expected[0] and len(expected) == 13
+    monkeypatch.setattr(shortlist, "SPARE", 70)
+    monkeypatch.setattr(files, "MOST_IN_A_SET", 100)
+    monkeypatch.setattr(snapshot, "WALK_BATCH", 64)
+    assert answers() == expected
+    runs = (([f"d/{number}"] * 99, [-number] * 99) for number in range(99))
+    kept = shortlist.Shortlist(runs, 1)
+    assert (kept.paths[0], kept.total) == ("d/98", 99 * 99) and len(kept.paths) < 250
+
+
+def test_grep_says_so_when_too_many_files_match_to_rank(tmp_path, monkeypatch):
+    write(tmp_path, {f"{number}.py": "def hit(): pass\n" for number in range(9)})
+    monkeypatch.setattr(find, "MOST_FILES", 5)
+    result = grep(tmp_path, "hit")
+    assert len(places(result)) == 5 and "The total is too low" in result.text
+    assert "files match; narrow" in grep(tmp_path, "hit", {"for_program": True}).text
+    monkeypatch.setattr(find, "MOST_FILES", 9)
+    assert "too low" not in grep(tmp_path, "hit").text
 
 
 def test_a_cursor_skips_nothing_when_earlier_results_have_gone(tmp_path):

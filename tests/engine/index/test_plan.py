@@ -48,6 +48,18 @@ def test_plan(pattern, plan):
     assert plan_of(pattern) == plan
 
 
+@pytest.mark.parametrize(
+    ("pattern", "plan"),
+    [
+        (r"(ab)\1", "'abab' 'aba' 'bab'"),
+        (r"(^ab)c\1", "'abca' 'bcab' 'abc' 'bca' 'cab'"),
+        (r"(ab)(?i)\1", "ALL"),
+    ],
+)
+def test_a_backreference_is_planned_as_its_group(pattern, plan):
+    assert plan_of(pattern, engine="pcre2") == plan
+
+
 def test_the_rarest_grams_come_first(tmp_path):
     tree = Indexed(tmp_path, {f"f{size}": "abcde"[:size] + "\n" * 4 for size in (3, 4, 5)}).settle()
     index = tree.workspace.live.whole().index

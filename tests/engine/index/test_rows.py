@@ -69,9 +69,9 @@ def test_rows_are_those_of_a_scan(tree, pattern, options, switches):
     [
         *[
             (each, True)
-            for each in ("foo", "a|ab", "a.*b", r"\bfoo\w+", r"(get|put)_\d{2}", "(?i)k", r"^\s*x")
+            for each in ("foo", "a|ab", "a.*b", "a.*?b", r"\bfoo\w+", r"(get|put)_\d{2}", "(?i)k", r"^\s*x")
         ],
-        *[(each, False) for each in ("a.*?b", r"\w*foo", "a*(b|ab)", "(ab)?c", "a*", "(ab)+")],
+        *[(each, False) for each in ("a.*?b.*c", r"\w*foo", "a*(b|ab)", "(ab)?c", "a*", "(ab)+")],
     ],
 )
 def test_which_patterns_need_no_regex_engine_for_spans(pattern, gives_spans):

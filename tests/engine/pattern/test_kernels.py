@@ -86,7 +86,7 @@ def look_around(rng):
 def rows_of_steps(rng):
     """What arms say exactly, on lines that are longer than a vector."""
     steps = ["a", "ab", r"\w", r"\s", "[a-c]", "[a-z]", r"\d", ".", "[^a]", "(?:a|b )"]
-    repeats = ["", "", "", "+", "*", "?", "{7}", "{9,}"]
+    repeats = ["", "", "", "", "+", "*", "?", "{7}", "{9,}", "*?", "+?", "{0,3}?"]
     rows = [
         rng.choice(["", "", "^", r"\b"])
         + "".join(rng.choice(steps) + rng.choice(repeats) for _ in range(rng.randint(1, 3)))
@@ -131,7 +131,9 @@ def test_everyday_patterns_are_ripgreps_with_no_python_for_a_line(ripgrep, tmp_p
     assert kernel_answer(kernels, text) == ripgrep_answer(ripgrep, params, tmp_path / "text") != {}
 
 
-@pytest.mark.parametrize("pattern", ["mutex_lock", r"\bCONFIG_[A-Z_]+", "page.*lock|ifdef", r"\b\w+_\w*\b"])
+@pytest.mark.parametrize(
+    "pattern", ["mutex_lock", r"\bCONFIG_[A-Z_]+", "page.*lock|ifdef", r"\b\w+_\w*\b", r"\w+\(.*?\)"]
+)
 def test_simple_patterns_build_no_dfa(pattern):
     kernels = Kernels(SearchParams(pattern=pattern, replace="<$0>"))
     kernels.query.pattern.nfa = None
@@ -182,9 +184,6 @@ def test_work_on_one_long_line_can_be_cancelled_and_is_not_quick(pattern):
     [
         (r"a\nb", {"multiline": True}, b"a\nb\n", ONLY_SEARCHER),
         (r"ab\nc", {"multiline": True}, b"a\nc\n", []),
-        (r"ab\nc", {"multiline": True}, b"ab\nd\nc\n", []),
-        (r"ab\nc", {"multiline": True}, b"d\nab\n", ONLY_SEARCHER),
-        (r"a\nbc", {"multiline": True}, b"bc\nd\n", ONLY_SEARCHER),
         (r"ab\nc", {"multiline": True, "invert_match": True}, b"a\nc\n", ONLY_SEARCHER),
         ("a", {"encoding": "latin1"}, b"\xe9\n", ONLY_SEARCHER),
         ("a", {"encoding": "latin1"}, b"b\na\n", [3]),

@@ -1,5 +1,7 @@
 """`-P` and `--engine auto`. The expected values are PCRE2's."""
 
+import random
+
 import pytest
 
 from tgrepd_engine.pattern.engines import backtracking
@@ -50,6 +52,21 @@ def test_matches(pattern, options, text, found):
 )
 def test_look_around_stays_within_a_line(pattern, lines):
     assert list(compiled(pattern).matching_lines(b"a\nb\n\xe9a \n", 0, 8, Job())) == lines
+
+
+@pytest.mark.parametrize(
+    "pattern", [r"\b(\w+) \1\b", r"(\w)\s\1\z", r"\A(a)(?!\s*b)\1?", r"(?<!\s)(b)[^a]\1", r"^(a?)\1$"]
+)
+def test_many_false_leads_are_passed_in_few_calls(pattern, monkeypatch):
+    lines = random.Random(1).choices(
+        [b"a b\n", b"b a\n", b"a a\n", b"b b\n", b"\n"], [99, 99, 1, 1, 1], k=3000
+    )
+    matcher, text = compiled(pattern), b"".join(lines)
+    expected = [line for line in lines if matcher.find(line[:-1], 0, len(line) - 1, Job())]
+    calls, find = [], matcher.find
+    monkeypatch.setattr(matcher, "find", lambda *arguments: calls.append(1) or find(*arguments))
+    assert [text[start:end] for start, end in matcher.matching_lines(text, 0, len(text), Job())] == expected
+    assert 0 < len(calls) < 3 * len(expected) + 9
 
 
 def test_groups_in_a_replacement():

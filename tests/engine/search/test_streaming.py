@@ -11,13 +11,12 @@ from hypothesis import strategies as st
 from benchmarks.differential.compare import ask_trg
 from support.daemons import wait_until
 from support.guard_pages import guarded, in_child
-from support.indexed import Indexed
+from support.indexed import Indexed, filler, same_by_every_way
 from tgrepd_engine.files.problems import Problems
 from tgrepd_engine.kernels.index.layout import LONGEST_BLOCK
 from tgrepd_engine.kernels.search.layout import BATCH_BYTES, LARGE_FILE, LONG_LINE, PART_BYTES, PIECE_BYTES
 from tgrepd_engine.output import pages
 from tgrepd_engine.pattern.engines.matcher import compile_pattern
-from tgrepd_engine.runtime import costs
 from tgrepd_engine.runtime.job import Job
 from tgrepd_engine.search import batch, pipeline
 from tgrepd_engine.search.batch import Batch
@@ -30,29 +29,7 @@ BOM = b"\xef\xbb\xbf"
 EDGES = [LONGEST_BLOCK, FIRST_READ, FIRST_READ + PIECE_BYTES, BATCH_BYTES]
 
 
-@pytest.fixture(autouse=True)
-def scans_use_the_searcher(monkeypatch):
-    monkeypatch.setattr(costs, "LOADING_KERNELS", costs.UNLIMITED << 20)
-
-
-def filler(size, seed=0):
-    """So many bytes of lines, none with a needle."""
-    rng = random.Random(seed)
-    text = b"".join(
-        b"%x %s\n" % (rng.getrandbits(40), b"~" * rng.randrange(300)) for _ in range(size // 100 + 9)
-    )
-    return text[: size - 1] + b"\n"
-
-
-def same_by_every_way(tree, commands):
-    scan = Snapshot(bytes(tree.root))
-    expected = [ask_trg(scan, shlex.split(command), tree.root, {}).comparable() for command in commands]
-    for state in ("pending", "indexed"):
-        for command, answer in zip(commands, expected, strict=True):
-            got = ask_trg(tree.workspace.view(Job()), shlex.split(command), tree.root, {}).comparable()
-            assert got == answer, (state, command)
-        tree.settle()
-    return expected
+pytestmark = pytest.mark.usefixtures("scans_use_the_searcher")
 
 
 @pytest.mark.parametrize("edge", EDGES)
@@ -204,38 +181,11 @@ def test_stopping_at_a_nonmatch_across_blocks_and_pieces(tmp_path):
         "all": run,
     }
     commands = [
-        f"--stop-on-nonmatch {flags} needle" for flags in ("-n", "-c", "-m3 -b", "--count-matches", "-A1")
+        f"--stop-on-nonmatch {flags} needle"
+        for flags in ("-n", "-c", "-m3 -b", "--count-matches", "-A1", "-C3", "-B2")
     ]
     expected = same_by_every_way(Indexed(tmp_path, files), commands)
     assert b"far:1\n" in expected[1].output
-
-
-def test_a_multiline_search_reads_only_the_files_with_its_rarest_part(tmp_path):
-    files = {f"{number}.c": b"/* a very common opening %d */\n" % number for number in range(40)}
-    tree = Indexed(tmp_path, files | {"rare.c": b"/* a very common opening */\nzqx;\n"})
-    tree.settle()
-    job = Job()
-    result = tree.search(r"very common opening[^;]*zqx", job, multiline=True)
-    assert {row.file for row in result.matches} == {"rare.c"}
-    assert job.candidates < 5
-
-
-def test_a_multiline_match_is_found_wherever_a_block_ends(tmp_path):
-    match = b"open(a,\n\n  b);\n  rarely_closed\nend\n"
-    text = b"text;\n" * 3000
-    files = {
-        f"{lead}": text[:lead] + b"\n" + match + text
-        for lead in range(LONGEST_BLOCK - 60, LONGEST_BLOCK + 9, 3)
-    }
-    patterns = [
-        r"open[^;]*;\s*rarely_closed",
-        r"open\(a,\n\n.",
-        r"\s+rarely_closed\nend|zz\ny",
-        r",\n\n.*\n.*\nend$",
-    ]
-    commands = [f"-U -c {shlex.quote(pattern)}" for pattern in patterns]
-    for answer in same_by_every_way(Indexed(tmp_path, files), commands):
-        assert answer.output.count(b":1\n") == len(files)
 
 
 def test_a_scan_loads_the_kernels_sooner_for_a_pattern_that_python_is_slow_with(tmp_path, monkeypatch):

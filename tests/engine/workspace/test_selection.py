@@ -54,7 +54,7 @@ SWITCHES = [
 def outcome(snapshot, scope):
     log = ProblemLog()
     try:
-        paths = [path for some in pipeline.list_files(scope, snapshot, log, Job()) for path in some]
+        paths = [path for some in pipeline.list_files(scope, snapshot, log, Job()) for path in some.shown()]
     except OutsideRoot:
         return "outside"
     return paths, sorted(log.failures), sorted(log.warnings)

@@ -44,6 +44,20 @@ def test_an_edit_takes_no_more_memory_in_a_larger_tree(tmp_path):
     assert peak(3000) < 1.2 * peak(300)
 
 
+def test_hard_links_and_followed_links_need_no_copy_of_the_catalogue(tmp_path):
+    tree = tree_of(tmp_path, 100)
+    os.link(tmp_path / "d0/0.c", tmp_path / "d1/hard.c")
+    (tmp_path / "soft").symlink_to("d2")
+    tree.workspace.refresh([b"d1/hard.c", b"soft"], Job())
+    tree.workspace.live.tidy(Job())
+    tree.edit("d0/0.c", "needle\n")
+    assert places(tree.search("needle", follow=True)) == [("d0/0.c", 1), ("d1/hard.c", 1)]
+    layers, _ = tree.workspace.live.barrier(Job())
+    assert layers.covered == [b"d0/0.c", b"d1/hard.c"] and "_folded" not in vars(layers)
+    tree.edit("d2/new.c", "other\n")
+    assert places(tree.search("other", follow=True)) == [("d2/new.c", 1), ("soft/new.c", 1)]
+
+
 @pytest.fixture
 def swept(tmp_path):
     """600 files in 10 directories, and a hidden directory."""

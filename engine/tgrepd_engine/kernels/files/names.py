@@ -57,8 +57,8 @@ class Names:
     def text_at(self, positions: Array, prefix: bytes = b"", cut: int = 0) -> bytes:
         """The same, each ended by a NUL."""
         positions = np.ascontiguousarray(positions, np.int64)
-        lengths = self.starts[positions + 1] - self.starts[positions]
-        text = np.empty(int(lengths.sum()) + (len(prefix) - cut) * len(positions), np.uint8)
+        size = int(self.starts[1:][positions].sum() - self.starts[positions].sum())
+        text = np.empty(size + (len(prefix) - cut) * len(positions), np.uint8)
         which = self.record, address(positions), len(positions)
         if gather_names(*which, prefix, len(prefix), cut, address(text), len(text)) < 0:
             raise ValueError("a path is shorter than the part to cut from it")

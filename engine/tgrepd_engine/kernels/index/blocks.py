@@ -20,17 +20,17 @@ LONG_AGO = -(1 << 61)
 
 
 @kernel
-def load_block(segment: Record, number: int, names: Record, position: int, scratch: Record) -> bool:
-    """Put a block's text in `scratch.text`, from the cache or else from the file at `position`.
+def load_block(segment: Record, number: int, names: Record, position: int, scratch: Record, at: int) -> bool:
+    """Put a block's text `at` so far into `scratch.text`, from the cache or else the file at `position`.
 
     False if that file has changed or has a NUL. It stays open in `scratch.descriptor` until `close_file`.
     """
     block = block_at(segment.blocks, number)
-    starts = words_at(segment.packed_starts)
+    starts, target = words_at(segment.packed_starts), scratch.text + at
     # A document with a NUL is never cached.
     packed = starts[number + 1] - starts[number]
     if packed:
-        unpacked = lz4_unpack(segment.packed + starts[number], scratch.text, packed, block.length + MARGIN)
+        unpacked = lz4_unpack(segment.packed + starts[number], target, packed, block.length + MARGIN)
         return bool(unpacked == block.length)
     kind = document_at(segment.documents, block.document).flags
     if kind & HAS_NUL:
@@ -41,7 +41,7 @@ def load_block(segment: Record, number: int, names: Record, position: int, scrat
             close_file(scratch)
             return False
     length, _ = read_text(
-        scratch.descriptor, scratch.file_size, kind, block.source, scratch.text, block.length, scratch.path
+        scratch.descriptor, scratch.file_size, kind, block.source, target, block.length, scratch.path
     )
     return bool(length == block.length)
 

@@ -40,13 +40,13 @@ def _advance(table: Record, state: int, may_start: bool, byte: int) -> int:
 
 
 @kernel
-def _run(table: Record, text: int, at: int, hit: int, last: int) -> tuple[int, bool, int]:
-    """Try every start from `at` to `hit`, and any met on the way.
+def _run(table: Record, state: int, text: int, at: int, hit: int, last: int) -> tuple[int, bool, int]:
+    """Go on from a state, and try every start from `at` to `hit`, and any met on the way.
 
     Returns where it stopped, whether it accepted there, and the OR of the bytes that it took.
     """
     data, final = bytes_at(text), table.final
-    state = taken = 0
+    taken = 0
     while at <= last:
         taken |= data[at]
         state = _advance(table, state, True, data[at])
@@ -58,6 +58,11 @@ def _run(table: Record, text: int, at: int, hit: int, last: int) -> tuple[int, b
             break
         at += 1
     return at, False, taken
+
+
+@kernel
+def _probe_kind(arm: Record, non_ascii: bool) -> int:
+    return 0 if arm.approximate and not non_ascii else 1
 
 
 @kernel
@@ -83,9 +88,10 @@ def _ruled_out(arm: Record, kind: int, place: int) -> int:
 def mark_arm(arm: Record, text: int, last: int, non_ascii: bool, marks: int) -> int:
     """Set the bit at the line feed of each line that the arm matches. Returns the flags above.
 
-    `text[-1]` and `text[last]` are line feeds.
+    `text[-1]` and `text[last]` are line feeds. If the arm `crosses_lines`, it only marks some line wherever
+    there is a match.
     """
-    kind = 0 if arm.approximate and not non_ascii else 1
+    kind = _probe_kind(arm, non_ascii)
     first, second, third = arm.probes[3 * kind], arm.probes[3 * kind + 1], arm.probes[3 * kind + 2]
     opens_match = arm.run_starts[kind] == 0
     outcome = 0
@@ -115,15 +121,19 @@ def mark_arm(arm: Record, text: int, last: int, non_ascii: bool, marks: int) -> 
                     settled = measured
                     passed &= ~first_lanes(settled - window)
                     continue
+            state = 0
             if opens_match:
                 start = max(hit, settled)
             else:
                 start = settled if hit - settled < LANES else max(line_start(text, hit) - 1, settled)
+                # Whatever was skipped may have matched the steps ahead of the probes.
+                state = first_lanes(arm.run_starts[kind] + 1) if arm.crosses_lines and start > settled else 0
             if count_bits(passed) >= CROWDED and not arm.table.anchored:
                 hit = min(window + LANES - 1 - leading_zeros(passed), last)
-            settled, accepted, taken = _run(arm.table, text, start, hit, last)
+            settled, accepted, taken = _run(arm.table, state, text, start, hit, last)
             if accepted:
-                settled = line_end(text, settled)
+                # An arm that crosses lines can accept the line feed ahead of the text.
+                settled = line_end(text, max(settled, 0))
                 words_at(marks)[settled >> 6] |= 1 << (settled & 63)
                 outcome |= MARKED if arm.exact else MARKED | DOUBTS_ALL
                 outcome |= DOUBTS_NON_ASCII if arm.approximate and taken & 0x80 else 0
@@ -135,38 +145,26 @@ def mark_arm(arm: Record, text: int, last: int, non_ascii: bool, marks: int) -> 
 
 
 @kernel
-def may_overlap(arm: Record, text: int, last: int) -> bool:
-    """Whether a match of an arm that takes line ends may lie in a block, or run into it or out of it."""
-    data, table = bytes_at(text), arm.table
-    state = _advance(table, 2 * table.last - 1, True, LINE_FEED)
-    for at in range(last + 1):
-        state = _advance(table, state, True, data[at])
-        if state & table.final:
-            return True
-    return bool(state)
-
-
-@kernel
-def possible_starts(arm: Record, line: int, at: int) -> int:
+def possible_starts(arm: Record, line: int, at: int, non_ascii: bool) -> int:
     """A bit for each of the 64 places from `at` on where a match may start."""
-    probes = arm.opening_probes
+    probes, first = arm.opening_probes, 3 * _probe_kind(arm, non_ascii)
+    bits: int = lanes_passing(line + at - arm.left, probes[first], probes[first + 1], probes[first + 2])
     # The byte before the line means nothing, so it cannot rule the first place out.
-    bits: int = lanes_passing(line + at - arm.left, probes[0], probes[1], probes[2]) | (
-        arm.left if at == 0 else 0
-    )
-    return bits
+    return bits | (arm.left if at == 0 else 0)
 
 
 @kernel
-def longest_match(arm: Record, line: int, start: int, length: int) -> tuple[int, int]:
-    """Where the arm's longest match from `start` ends (0 if it has none), and how far the attempt went."""
+def match_from(arm: Record, line: int, start: int, length: int) -> tuple[int, int]:
+    """Where the arm's preferred match from `start` ends (0 if it has none), and how far the attempt went."""
     data, table = bytes_at(line), arm.table
     at = start - arm.left
     state = _advance(table, 0, True, data[at] if at >= 0 else LINE_FEED)
-    end = 0
-    while state:
+    end, stop = 0, length + arm.right
+    while state and at < stop:
         at += 1
         if state & table.last:
             end = at - arm.right
-        state = _advance(table, state, False, data[at]) if at <= length else 0
+            if arm.lazy:
+                break
+        state = _advance(table, state, False, data[at])
     return end, at

@@ -8,7 +8,7 @@ the first row is the empty set. Places that the NFA cannot tell apart share a co
 when one is first met. Places that have no column, such as those beside non-ASCII bytes, go through `memo`.
 """
 
-from tgrepd_engine.kernels.layout import RETURN
+from tgrepd_engine.kernels.layout import LINE_FEED, RETURN
 from tgrepd_engine.kernels.machine import (
     Record,
     bytes_at,
@@ -44,7 +44,9 @@ ROW_BYTES, COLUMN_BYTES, TABLE_BYTES, MEMO_BYTES = (
     CACHE_BYTES[part] for part in ("rows", "columns", "table", "memo")
 )
 # Where each kind of preceding byte has its columns. The last kind tells too little to have any.
-OTHER, AFTER_WORD, AFTER_RETURN, AT_START, UNSPECIFIC = (kind * (NO_BYTE + 1) for kind in range(BYTE_KINDS))
+OTHER, AFTER_WORD, AFTER_RETURN, AFTER_LINE_FEED, AT_START, UNSPECIFIC = (
+    kind * (NO_BYTE + 1) for kind in range(BYTE_KINDS)
+)
 # No transition is stored in this column, which is the last: a name may lie one past the start of its row.
 NO_COLUMN = COLUMNS - 2
 MULTIPLIER = 0x2545F4914F6CDD1D
@@ -79,7 +81,7 @@ def adopt(cache: Record, nfa: Record) -> None:
     kinds = shorts_at(cache.kinds)
     for byte in range(NO_BYTE):
         kinds[byte] = UNSPECIFIC if byte >= 0x80 else AFTER_WORD if is_word_byte(byte) else OTHER
-    kinds[RETURN], kinds[NO_BYTE] = AFTER_RETURN, AT_START
+    kinds[RETURN], kinds[LINE_FEED], kinds[NO_BYTE] = AFTER_RETURN, AFTER_LINE_FEED, AT_START
     for number in range(nfa.behind_count):
         for byte in range(NO_BYTE):
             if has_bit(behind_at(nfa.behinds, number).sets, byte):
@@ -185,11 +187,14 @@ def _work_out(
 
 
 @kernel
-def _step(matching: Record, cache: Record, nfa: Record, at: int, symbol: int) -> int:
-    """The state at a place, where the rows do not say. `symbol` is its index in `cache.columns`."""
+def _step(matching: Record, cache: Record, nfa: Record, at: int, symbol: int, floor: int) -> int:
+    """The state at a place, where the rows do not say, in the text from `floor` on.
+
+    `symbol` is the place's index in `cache.columns`.
+    """
     live, columns, rows = ints_at(cache.live - 4 * cache.low), bytes_at(cache.columns), ints_at(cache.rows)
     after, byte = live[at + 1] + 0, symbol % (NO_BYTE + 1)
-    looks = looks_at(nfa, cache.line, at, cache.length, cache.end_byte)
+    looks = looks_at(nfa, cache.line + floor, at - floor, cache.length - floor, cache.end_byte)
     is_ascii = byte & 0x80 == 0
     if is_ascii and symbol < UNSPECIFIC and not columns[symbol]:
         columns[symbol] = _column(cache, nfa, looks, byte)
@@ -213,6 +218,13 @@ def _step(matching: Record, cache: Record, nfa: Record, at: int, symbol: int) ->
 
 
 @kernel
+def restate(matching: Record, cache: Record, nfa: Record, at: int) -> None:
+    """Make the state at a place in the window what it would be if the text began there."""
+    state = _step(matching, cache, nfa, at, AT_START + bytes_at(cache.line)[at], at)
+    ints_at(cache.live)[at - cache.low] = state
+
+
+@kernel
 def read_window(matching: Record, cache: Record, nfa: Record, seed: int, to_first_match: bool) -> bool:
     """Put the state at each place from `cache.low` to `cache.high` in `cache.live`.
 
@@ -220,8 +232,8 @@ def read_window(matching: Record, cache: Record, nfa: Record, seed: int, to_firs
     `to_first_match` it stops where the entry is live, and returns whether it did.
     """
     low, high, length, end_byte = cache.low, cache.high, cache.length, cache.end_byte
-    # Each place adds at most one state, so no name changes within a window.
-    if cache.used + (high - low + 2) * cache.stride > cache.room:
+    # Each place adds at most one state, and one if it is `restated`, so no name changes within a window.
+    if cache.used + 2 * (high - low + 1) * cache.stride > cache.room:
         _forget(cache)
     state = cache.stride
     live = ints_at(cache.live - 4 * low)
@@ -239,7 +251,7 @@ def read_window(matching: Record, cache: Record, nfa: Record, seed: int, to_firs
         symbol = kinds[before] + byte
         state = rows[state + columns[symbol]] + 0
         if not state:
-            state = _step(matching, cache, nfa, at, symbol)
+            state = _step(matching, cache, nfa, at, symbol, 0)
         if to_first_match and state & 1:
             return True
         live[at], byte = state, before

@@ -24,6 +24,8 @@ ONLY_SEARCHER = -2
 POLL, MAKE_NFA, MARK_LINES, FIND_SPANS, REPLACE = range(5)
 # Between kernels: the DFA cannot answer, so Python must.
 ONLY_PYTHON = -3
+# In place of a match's start: there is none; the arms cannot say, or not in good time.
+NO_MATCH, ONLY_DFA = -4, -5
 
 # What it costs to take a byte through an automaton, and to try a link. See `Matching`.
 BYTE_WORK, LINK_WORK = 16, 16
@@ -48,7 +50,7 @@ MOST_ROWS = 4096
 # The DFA reads a line in windows of at most this many bytes.
 LONGEST_WINDOW = MOST_ROWS // 4
 # Of the byte before a place: the kinds that assertions tell apart.
-BYTE_KINDS = 5
+BYTE_KINDS = 6
 TABLE_SLOTS, MEMO_SLOTS = 2 * MOST_ROWS, 1024
 # The size of each part of a `DfaCache`.
 CACHE_BYTES = {
@@ -93,6 +95,8 @@ class Outline(Structure):
     gives_spans: Byte = 0
     left: Byte = 0
     right: Byte = 0
+    lazy: Byte = 0
+    crosses_lines: Byte = 0
     least_width: Byte = 0
 
 
@@ -140,11 +144,13 @@ class Arm(Structure):
     approximate: int
     left: int
     right: int
+    lazy: int
+    crosses_lines: int
     least_width: int
     run_starts: Annotated[Sequence[int], array_of(c_int64, 2)]
     stretches: Annotated[Sequence[int], array_of(c_int64, 2)]
     probes: Annotated[Sequence[int], array_of(c_int64, 6)]
-    opening_probes: Annotated[Sequence[int], array_of(c_int64, 3)]
+    opening_probes: Annotated[Sequence[int], array_of(c_int64, 6)]
     table: StepTable
 
 
@@ -153,8 +159,8 @@ class Query(Structure):
     """A pattern's arms, and the `parts` of its replacement.
 
     It is `approximate` if any arm is, and `gives_spans` if all do. If it `only_chooses_files`, a file in
-    which an arm matches goes to the searcher, unless the arms of the query `across` lines rule that block
-    out. So does one that is not ASCII, if it `decodes`.
+    which an arm matches is searched whole: with the query `across` lines if there is one, and else by the
+    searcher. A file that is not ASCII goes to the searcher if the query `decodes`.
     """
 
     arms: Address = 0
@@ -298,7 +304,8 @@ class Matching(Structure):
     Kernels add what they do to `work`, in the units of `runtime.costs`, and poll when it passes `patience`.
     The fields from `text` to `room` are the arguments of the question that `callback` is being asked.
     `line_serial` changes whenever the text may have. An `nfa` and a `cache` come on request: `asked` says
-    for which lines one has been asked, and `served` for which there is one.
+    for which lines one has been asked, and `served` for which there is one. `steps_left` is how long the
+    arms may go on looking for a text's spans.
     """
 
     query: Address = 0
@@ -310,6 +317,7 @@ class Matching(Structure):
     asked: int = 0
     served: int = 0
     line_serial: int = 0
+    steps_left: int = 0
     text: Address = 0
     length: int = 0
     start: int = 0

@@ -119,6 +119,8 @@ def looks_at(nfa: Record, line: int, at: int, length: int, end_byte: int) -> int
     looks = _word_looks(int(is_word_byte(before)), int(is_word_byte(after)))
     if before == NO_BYTE:
         looks |= TEXT_START | LINE_START | CRLF_START
+    elif before == LINE_FEED:
+        looks |= LINE_START | CRLF_START
     elif before == RETURN and after != LINE_FEED:
         looks |= CRLF_START
     if after == NO_BYTE:

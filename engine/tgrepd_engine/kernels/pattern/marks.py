@@ -13,6 +13,7 @@ from tgrepd_engine.kernels.machine import (
     bytes_at,
     entry_point,
     first_lanes,
+    has_byte_within,
     has_non_ascii,
     kernel,
     lanes_equal,
@@ -22,16 +23,24 @@ from tgrepd_engine.kernels.machine import (
     memset,
     words_at,
 )
-from tgrepd_engine.kernels.pattern.arms import DOUBTS_ALL, MARKED, mark_arm, may_overlap
+from tgrepd_engine.kernels.pattern.arms import DOUBTS_ALL, MARKED, mark_arm
 from tgrepd_engine.kernels.pattern.asking import ask, must_stop
 from tgrepd_engine.kernels.pattern.layout import ARM_GROUPS, MARK_LINES, ONLY_PYTHON, ONLY_SEARCHER, STOPPED
 from tgrepd_engine.kernels.pattern.looks import is_continuation
 from tgrepd_engine.kernels.pattern.records import arm_at, matching_at, query_at
 from tgrepd_engine.kernels.pattern.trace import line_matches
+from tgrepd_engine.text.kinds import FIRST_SHIFT, LAST_SHIFT
 
 
 @kernel
-def _mark_by_arms(
+def must_be_decoded(query: Record, text: int, length: int) -> bool:
+    if not query.decodes:
+        return False
+    return has_non_ascii(text, length) or has_byte_within(text, length, FIRST_SHIFT, LAST_SHIFT)
+
+
+@kernel
+def mark_by_arms(
     matching: Record, groups: int, segment: int, block: int, text: int, last: int, marks: int
 ) -> int:
     """Returns the flags of `arms.mark_arm`, or STOPPED."""
@@ -55,17 +64,6 @@ def _mark_by_arms(
                     return STOPPED
         groups &= groups - 1
     return outcome
-
-
-@kernel
-def _may_hold_a_match(across: int, text: int, last: int) -> bool:
-    if not across:
-        return True
-    query = query_at(across, 0)
-    for number in range(query.arm_count):  # noqa: SIM110 - Kernels have no generators.
-        if may_overlap(arm_at(query.arms, number), text, last):
-            return True
-    return False
 
 
 @kernel
@@ -124,13 +122,12 @@ def mark_matching_lines(
     else 0; or STOPPED or ONLY_SEARCHER, with `marks` zeroed.
     """
     query = query_at(matching.query, 0)
-    if query.decodes and has_non_ascii(text, last):
+    if must_be_decoded(query, text, last):
         return ONLY_SEARCHER
     matching.line_serial += 1
-    outcome = _mark_by_arms(matching, groups, segment, block, text, last, marks)
+    outcome = mark_by_arms(matching, groups, segment, block, text, last, marks)
     if outcome > 0 and query.only_chooses_files:
-        memset(marks, 0, 8 * ((last >> 6) + 1))
-        return ONLY_SEARCHER if _may_hold_a_match(query.across, text, last) else 0
+        outcome = ONLY_SEARCHER
     if outcome > MARKED:
         outcome = _settle(matching, text, last, marks, outcome & DOUBTS_ALL != 0)
     if outcome < 0:

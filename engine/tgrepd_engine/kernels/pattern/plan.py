@@ -106,10 +106,11 @@ def _choose_probes(arm: Record, steps: int, count: int, kind: int) -> None:
         stop = index + 1 - step.optional
         if start < stop:
             first, second, third, chance = _best_probes(steps, start, stop, kind)
-            if least_chance == NO_PROBE and kind != arm.approximate:
-                arm.opening_probes[0], arm.opening_probes[1], arm.opening_probes[2] = first, second, third
+            at, opening = 3 * kind, arm.opening_probes
+            if least_chance == NO_PROBE:
+                opening[at], opening[at + 1], opening[at + 2] = first, second, third
             if chance < least_chance:
-                least_chance, at = chance, 3 * kind
+                least_chance = chance
                 arm.probes[at], arm.probes[at + 1], arm.probes[at + 2] = first, second, third
                 arm.run_starts[kind], arm.stretches[kind] = start, _longest_stretch(steps, start, stop, kind)
         start = index if _ends_as_it_starts(steps, index, kind) else index + 1
@@ -183,7 +184,11 @@ def prepare_query(query_address: int, outlines: int, steps: int, clauses: int, w
         arm, outline = arm_at(query.arms, number), outline_at(outlines, number)
         count = outline.step_count + 0
         arm.exact, arm.left, arm.right = outline.exact, outline.left, outline.right
-        arm.least_width = outline.least_width
+        arm.lazy, arm.crosses_lines, arm.least_width = (
+            outline.lazy,
+            outline.crosses_lines,
+            outline.least_width,
+        )
         arm.clauses = clauses + CLAUSE_BYTES * (MOST_CLAUSES + 2) * number
         for index in range(count):
             arm.approximate |= step_at(steps, index).approximate

@@ -1,7 +1,8 @@
 """Where a pattern's matches are in one line, and what replaces each: by the arms, the DFA, or else Python.
 
 A line comes without its line feed: `line[length]` is one. MARGIN bytes on either side are readable, and mean
-nothing. Under `--crlf`, a carriage return at its end is not looked at.
+nothing. Under `--crlf`, a carriage return at its end is not looked at. For a query across lines, the "line"
+is any text.
 """
 
 from tgrepd_engine.kernels.machine import (
@@ -15,50 +16,88 @@ from tgrepd_engine.kernels.machine import (
     lowest_bit,
     memmove,
 )
-from tgrepd_engine.kernels.pattern.arms import longest_match, possible_starts
+from tgrepd_engine.kernels.pattern.arms import match_from, possible_starts
 from tgrepd_engine.kernels.pattern.asking import ask, must_stop
-from tgrepd_engine.kernels.pattern.layout import BYTE_WORK, FIND_SPANS, ONLY_PYTHON, REPLACE, STOPPED
+from tgrepd_engine.kernels.pattern.layout import (
+    BYTE_WORK,
+    FIND_SPANS,
+    NO_MATCH,
+    ONLY_DFA,
+    ONLY_PYTHON,
+    REPLACE,
+    STOPPED,
+)
 from tgrepd_engine.kernels.pattern.records import arm_at, cache_at, matching_at, part_at, query_at
-from tgrepd_engine.kernels.pattern.trace import trace_groups, trace_spans, visible_length
+from tgrepd_engine.kernels.pattern.trace import begin_trace, next_by_dfa, trace_groups, visible_length
 
 # Trying every start can take quadratic time. Past this many steps, the DFA does better.
-STEPS_PER_BYTE, STEPS_PER_LINE = 8, 2048
-TOO_SLOW = -4
+STEPS_PER_BYTE, STEPS_PER_LINE = 3, 2048
+# In place of those steps, once the DFA has taken over.
+TRACING = -1
 # How far around a span its assertions can see.
 LONGEST_CHARACTER = 4
 
 
 @kernel
-def _spans_by_arms(matching: Record, line: int, length: int, target: int, room: int) -> int:
-    """At the leftmost place where any arm matches, the first such arm's longest match; and so on."""
-    query, pairs = query_at(matching.query, 0), ints_at(target)
-    at, count, steps_left = 0, 0, STEPS_PER_LINE + STEPS_PER_BYTE * length
+def _next_by_arms(matching: Record, line: int, at: int, length: int, non_ascii: bool) -> tuple[int, int]:
+    """At the leftmost place from `at` on where any arm matches, the first such arm's match."""
+    query = query_at(matching.query, 0)
     while at < length:
         nearest, end = min(LANES, length - at), 0
         for number in range(query.arm_count):
             arm = arm_at(query.arms, number)
-            starts = possible_starts(arm, line, at) & first_lanes(nearest)
+            starts = possible_starts(arm, line, at, non_ascii) & first_lanes(nearest)
             while starts:
                 offset = lowest_bit(starts)
-                found, reached = longest_match(arm, line, at + offset, length)
+                found, reached = match_from(arm, line, at + offset, length)
                 steps = reached - at - offset
-                steps_left -= steps
-                if steps_left < 0:
-                    return TOO_SLOW
                 if must_stop(matching, BYTE_WORK * steps):
-                    return STOPPED
+                    return STOPPED, 0
+                matching.steps_left -= steps
+                if matching.steps_left < 0:
+                    return ONLY_DFA, 0
                 if found:
                     nearest, end = offset, found
                     break
                 starts &= starts - 1
         if must_stop(matching, LANES * query.arm_count):
-            return STOPPED
+            return STOPPED, 0
         if end:
-            if count < room:
-                pairs[2 * count], pairs[2 * count + 1] = at + nearest, end
-            count += 1
-        at = end or at + LANES
-    return count
+            # An arm that admits too much is right where the match and its neighbours are ASCII.
+            low, high = max(at + nearest - 1, 0), min(end + 1, length)
+            is_doubtful = non_ascii and query.approximate and has_non_ascii(line + low, high - low)
+            return ONLY_DFA if is_doubtful else at + nearest, end
+        at += LANES
+    return NO_MATCH, 0
+
+
+@kernel
+def begin_matches(matching: Record, line: int, length: int) -> bool:
+    """Get ready for `next_match`, and return what it needs to know of the text."""
+    query = query_at(matching.query, 0)
+    matching.steps_left = STEPS_PER_LINE + STEPS_PER_BYTE * length
+    return bool(query.approximate and has_non_ascii(line, length))
+
+
+@kernel
+def next_match(
+    matching: Record, line: int, at: int, length: int, non_ascii: bool, afresh: bool
+) -> tuple[int, int]:
+    """The start and end of the first match from `at` on; with `afresh`, as if the text began there.
+
+    In place of the start come NO_MATCH, ONLY_PYTHON or STOPPED.
+    """
+    if matching.steps_left != TRACING:
+        if query_at(matching.query, 0).gives_spans:
+            floor = at if afresh else 0
+            start, end = _next_by_arms(matching, line + floor, at - floor, length - floor, non_ascii)
+            if start != ONLY_DFA:
+                return start if start < 0 else floor + start, floor + end
+        matching.steps_left = TRACING
+        failure = begin_trace(matching, line, length, has_non_ascii(line, length), at)
+        if failure:
+            return failure, 0
+    return next_by_dfa(matching, at, afresh)
 
 
 @kernel
@@ -67,15 +106,22 @@ def find_spans(matching: Record, line: int, length: int, target: int, room: int)
 
     Returns how many there are, even if more than `room`; or STOPPED.
     """
-    query = query_at(matching.query, 0)
     matching.line_serial += 1
-    length = visible_length(query, line, length)
-    count = TOO_SLOW
-    if query.gives_spans and not (query.approximate and has_non_ascii(line, length)):
-        count = _spans_by_arms(matching, line, length, target, room)
-    if count == TOO_SLOW:
-        count = trace_spans(matching, line, length, has_non_ascii(line, length), target, room)
-    return ask(matching, FIND_SPANS, line, length, target, room) if count == ONLY_PYTHON else count
+    length = visible_length(query_at(matching.query, 0), line, length)
+    non_ascii, pairs = begin_matches(matching, line, length), ints_at(target)
+    at, count, previous_end = 0, 0, -1
+    while True:
+        start, end = next_match(matching, line, at, length, non_ascii, False)
+        if start == ONLY_PYTHON:
+            return ask(matching, FIND_SPANS, line, length, target, room)
+        if start < 0:
+            return count if start == NO_MATCH else start
+        # An empty match that touches the one before is not reported.
+        if start < end or end != previous_end:
+            if count < room:
+                pairs[2 * count], pairs[2 * count + 1] = start, end
+            count, previous_end = count + 1, end
+        at = end + (start == end)
 
 
 @kernel

@@ -10,8 +10,15 @@ Each function returns STOPPED or ONLY_PYTHON in place of an answer that it canno
 from tgrepd_engine.kernels.layout import LINE_FEED, RETURN
 from tgrepd_engine.kernels.machine import Record, bytes_at, ints_at, kernel, memmove, memset, words_at
 from tgrepd_engine.kernels.pattern.asking import fetch_nfa, must_stop
-from tgrepd_engine.kernels.pattern.dfa import adopt, read_window, set_of, takes_byte
-from tgrepd_engine.kernels.pattern.layout import CACHE_BYTES, LINK_WORK, NO_BYTE, ONLY_PYTHON, STOPPED
+from tgrepd_engine.kernels.pattern.dfa import adopt, read_window, restate, set_of, takes_byte
+from tgrepd_engine.kernels.pattern.layout import (
+    CACHE_BYTES,
+    LINK_WORK,
+    NO_BYTE,
+    NO_MATCH,
+    ONLY_PYTHON,
+    STOPPED,
+)
 from tgrepd_engine.kernels.pattern.looks import has_bit, is_continuation, width_from
 from tgrepd_engine.kernels.pattern.records import cache_at, link_at, nfa_at, query_at, state_at
 
@@ -153,31 +160,28 @@ def _walk(matching: Record, at: int) -> int:
 
 
 @kernel
-def trace_spans(matching: Record, line: int, length: int, non_ascii: bool, target: int, room: int) -> int:
-    """As `spans.find_spans`, for a line that is already cut to its visible length."""
-    failure = fetch_nfa(matching, non_ascii) or _prepare_walks(matching, line, length, 0, length + 1)
-    if failure:
-        return failure
-    cache, pairs = cache_at(matching.cache, 0), ints_at(target)
-    at, count, previous_end = 0, 0, -1
-    while at <= length:
+def begin_trace(matching: Record, line: int, length: int, non_ascii: bool, at: int) -> int:
+    """Get ready for `next_by_dfa` from `at` on. Returns 0."""
+    return fetch_nfa(matching, non_ascii) or _prepare_walks(matching, line, length, at, length + 1)
+
+
+@kernel
+def next_by_dfa(matching: Record, at: int, afresh: bool) -> tuple[int, int]:
+    """The first match from `at` on; with `afresh`, as if the text began there."""
+    cache, nfa = cache_at(matching.cache, 0), nfa_at(matching.nfa, 0)
+    if afresh and nfa.looks:
+        if _state_at(matching, cache, at) < 0:
+            return STOPPED, 0
+        restate(matching, cache, nfa, at)
+    while at <= cache.length:
         state = _state_at(matching, cache, at)
         if state < 0:
-            return STOPPED
-        if not state & 1:
-            at += 1
-            continue
-        end = _walk(matching, at)
-        if end < 0:
-            return STOPPED
-        start = ints_at(cache.slots)[0]
-        # An empty match that touches the one before is not reported.
-        if start < end or end != previous_end:
-            if count < room:
-                pairs[2 * count], pairs[2 * count + 1] = start, end
-            count, previous_end = count + 1, end
-        at = end + (start == end)
-    return count
+            return STOPPED, 0
+        if state & 1:
+            end = _walk(matching, at)
+            return STOPPED if end < 0 else ints_at(cache.slots)[0] + 0, end
+        at += 1
+    return NO_MATCH, 0
 
 
 @kernel

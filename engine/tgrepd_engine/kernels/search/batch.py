@@ -71,7 +71,7 @@ def add_spans(
     count: int = find_spans(matching, line, length, batch.spans + SPAN_BYTES * first, room)
     if not 0 <= count <= room:
         return count if count < 0 else ONLY_SEARCHER
-    if count and span_at(batch.spans, first + count - 1).start >= limit:
+    while count and span_at(batch.spans, first + count - 1).start >= limit:
         count -= 1
     for index in range(first, first + count if terms.replaces else first):
         span, room = span_at(batch.spans, index), _text_left(terms, task, batch)

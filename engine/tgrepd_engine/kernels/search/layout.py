@@ -104,7 +104,8 @@ class Terms(Structure):
     """What `sift` is asked of one set of files. A path prints as `prefix`, then its name from `cut` on.
 
     `selected` has a byte for each file from `low` on, and is given if files without a match are wanted too.
-    With `picks_files`, it leaves each file that has a selected line to the searcher.
+    With `picks_files`, it leaves each file that has a selected line to the searcher. `max_count` limits
+    a file's lines, and `most_matches` its matches in a search that `is_multiline`.
     """
 
     segments: Address = 0
@@ -117,6 +118,8 @@ class Terms(Structure):
     invert: int = 0
     max_count: int = 0
     has_max_count: int = 0
+    is_multiline: int = 0
+    most_matches: int = 0
     before: int = 0
     after: int = 0
     passthru: int = 0

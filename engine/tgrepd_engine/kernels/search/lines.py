@@ -24,9 +24,11 @@ from tgrepd_engine.kernels.machine import (
     words_at,
 )
 from tgrepd_engine.kernels.pattern.layout import ONLY_SEARCHER
+from tgrepd_engine.kernels.pattern.looks import has_bit, is_continuation
 from tgrepd_engine.kernels.pattern.spans import find_spans
 from tgrepd_engine.kernels.search.batch import add_line, add_spans
 from tgrepd_engine.kernels.search.layout import CONTEXT, LEADING, LINES
+from tgrepd_engine.text.kinds import LOOK_AHEAD
 
 Block = tuple[int, int, int]
 
@@ -42,7 +44,7 @@ def load_indexed(terms: Record, task: Record, number: int, scratch: Record) -> B
     """A block of the file in progress. Its length is -1 if it cannot be had."""
     segment = segment_at(task.segment, 0)
     block = block_at(segment.blocks, number)
-    if not load_block(segment, number, names_at(terms.names, 0), task.position, scratch):
+    if not load_block(segment, number, names_at(terms.names, 0), task.position, scratch, 0):
         return -1, 0, 0
     frame(scratch, block.length + 0)
     return block.length + 0, block.offset, block.first_line
@@ -63,6 +65,40 @@ def lines_back(text: int, floor: int, at: int, count: int) -> tuple[int, int]:
 
 
 @kernel
+def _end_of_row(terms: Record, batch: Record, text: int, block: Block, start: int, flags: int) -> int:
+    """The last line feed of what is listed as one: a line, or the lines of multiline matches that touch."""
+    end: int = line_end(text, start)
+    if terms.is_multiline and not (flags or terms.invert):
+        while end + 1 < block[0] and has_bit(batch.marks, line_end(text, end + 1)):
+            end = line_end(text, end + 1)
+    return end
+
+
+@kernel
+def _add_row_spans(
+    terms: Record,
+    task: Record,
+    matching: Record,
+    batch: Record,
+    text: int,
+    block: Block,
+    start: int,
+    end: int,
+) -> int:
+    # ripgrep drops an empty match at the end of a line that has no line end.
+    line, length = text + start, min(end + 1, block[0]) - start
+    if not terms.is_multiline:
+        return add_spans(terms, task, matching, batch, line, end - start, length)
+    data, seen = bytes_at(line), min(length + LOOK_AHEAD, block[0] - start)
+    if is_continuation(data[0]):
+        return ONLY_SEARCHER
+    hidden, data[seen] = data[seen], LINE_FEED
+    count = add_spans(terms, task, matching, batch, line, seen, length)
+    data[seen] = hidden
+    return count
+
+
+@kernel
 def _list_line(
     terms: Record,
     task: Record,
@@ -74,16 +110,17 @@ def _list_line(
     flags: int,
 ) -> int:
     """List the line at `start` as the next. Returns where the one after it starts."""
-    end: int = line_end(text, start)
-    # ripgrep drops an empty match at the end of a line that has no line end.
+    end = _end_of_row(terms, batch, text, block, start, flags)
     length, spans = min(end + 1, block[0]) - start, 0
     # Context holds matches only when the search is inverted.
-    if task.finds_spans and terms.invert == flags & CONTEXT:
-        spans = add_spans(terms, task, matching, batch, text + start, end - start, length)
+    if task.finds_spans and (terms.invert if flags else terms.is_multiline or not terms.invert):
+        spans = _add_row_spans(terms, task, matching, batch, text, block, start, end)
         if spans < 0:
             return spans
         task.matches += 0 if flags else spans
     added = add_line(terms, task, batch, text + start, length, block[1] + start, spans, flags)
+    if terms.is_multiline:
+        task.listed_through += count_equal(text + start, end - start, LINE_FEED)
     return end + 1 if added else ONLY_SEARCHER
 
 
@@ -140,13 +177,19 @@ def _pass_context(
 
 @kernel
 def _count_spans(
-    terms: Record, task: Record, matching: Record, batch: Record, text: int, block: Block, start: int
+    terms: Record,
+    task: Record,
+    matching: Record,
+    batch: Record,
+    text: int,
+    block: Block,
+    start: int,
+    end: int,
 ) -> int:
-    length = line_end(text, start) - start
-    if start + length < block[0]:
-        return int(find_spans(matching, text + start, length, 0, 0))
+    if not terms.is_multiline and (terms.invert or end < block[0]):
+        return 1 if terms.invert else int(find_spans(matching, text + start, end - start, 0, 0))
     first_span, first_byte = batch.span_count, batch.text_used
-    count = add_spans(terms, task, matching, batch, text + start, length, length)
+    count = _add_row_spans(terms, task, matching, batch, text, block, start, end)
     batch.span_count, batch.text_used = first_span, first_byte
     return count
 
@@ -163,8 +206,9 @@ def _take_match(
     start: int,
     number: int,
 ) -> int:
-    """Take the line at `start`, with the context that leads up to it from no lower than `floor`."""
+    """Take the row at `start`, with the context that leads up to it from `floor` on. Returns its end."""
     text = scratch.text
+    end = _end_of_row(terms, batch, text, block, start, 0)
     if lists_lines(terms, task):
         first = max(number - terms.before, task.listed_through + 1)
         if first < block[2]:
@@ -181,14 +225,13 @@ def _take_match(
         if following < 0:
             return following
     elif task.finds_spans:
-        count = 1 if terms.invert else _count_spans(terms, task, matching, batch, text, block, start)
+        count = _count_spans(terms, task, matching, batch, text, block, start, end)
         if count < 0:
             return count
         task.matches += max(count, 1)
     # Past the limit, a line of context that matches counts as a match, and extends nothing.
     task.context_left = terms.after if task.matched_lines < terms.max_count else task.context_left - 1
-    task.matched_lines += 1
-    return 0
+    return end + 1
 
 
 @kernel
@@ -228,9 +271,9 @@ def take_lines(
                     break
                 task.run_end = block[1] + end + 1
             number += count_equal(text + counted, start - counted, LINE_FEED)
-            passed = (
-                _take_match(terms, task, matching, batch, scratch, block, passed, start, number) or end + 1
-            )
+            if passed <= start:
+                passed = _take_match(terms, task, matching, batch, scratch, block, passed, start, number)
+            task.matched_lines += 1
             counted, number = end + 1, number + 1
             ends &= ends - 1
     memset(batch.marks, 0, 8 * words)

@@ -21,7 +21,8 @@ from tgrepd_engine.kernels.machine import (
 )
 from tgrepd_engine.kernels.pattern.layout import ONLY_SEARCHER, STOPPED
 from tgrepd_engine.kernels.pattern.marks import mark_matching_lines
-from tgrepd_engine.kernels.pattern.records import matching_at
+from tgrepd_engine.kernels.pattern.multiline import mark_touched_lines
+from tgrepd_engine.kernels.pattern.records import matching_at, query_at
 from tgrepd_engine.kernels.search.batch import add_file, has_room_for_file, mark_start_of_file, withdraw_file
 from tgrepd_engine.kernels.search.layout import (
     AWAITS_TURN,
@@ -37,9 +38,10 @@ from tgrepd_engine.kernels.search.layout import (
     TEXT_PER_CALL,
     TOTAL,
 )
-from tgrepd_engine.kernels.search.lines import frame, lines_back, lists_lines, load_indexed, take_lines
+from tgrepd_engine.kernels.search.lines import Block, frame, lines_back, lists_lines, load_indexed, take_lines
 from tgrepd_engine.kernels.search.pieces import SKIPPED, close_pieces, is_clean_ahead, open_pieces, read_piece
 from tgrepd_engine.kernels.search.records import batch_at, task_at, terms_at
+from tgrepd_engine.kernels.search.whole import load_whole
 
 DOCUMENT_RECORD_BYTES, SEGMENT_RECORD_BYTES = sizeof(Document), sizeof(Segment)
 # Beside the reasons to return: the search goes on, in this file or in the next.
@@ -105,14 +107,39 @@ def _leave_file(task: Record, scratch: Record) -> None:
 
 
 @kernel
+def _take_marked(
+    terms: Record, task: Record, matching: Record, batch: Record, scratch: Record, block: Block, outcome: int
+) -> int:
+    """`outcome` is that of marking the block's lines."""
+    if outcome > 0 or (outcome == 0 and (terms.invert or task.context_left)):
+        if terms.picks_files or (task.runs_ahead and block[0] > LONG_LINE and lists_lines(terms, task)):
+            memset(batch.marks, 0, 8 * (block[0] // LANES + 1))
+            return FOR_SEARCHER if terms.picks_files else AWAITS_TURN
+        outcome = take_lines(terms, task, matching, batch, scratch, block)
+    return INTERRUPTED if outcome == STOPPED else FOR_SEARCHER if outcome == ONLY_SEARCHER else GO_ON
+
+
+@kernel
+def _search_whole(
+    terms: Record, task: Record, matching: Record, batch: Record, scratch: Record, held: int
+) -> int:
+    """A file that a multiline query has chosen, as one block."""
+    length, chooser = load_whole(terms, task, scratch, held), matching.query
+    if length < 0:
+        return FOR_SEARCHER
+    task.work += length
+    matching.query = query_at(chooser, 0).across
+    outcome = mark_touched_lines(matching, scratch.text, length, batch.marks, terms.most_matches)
+    if outcome < 0:
+        memset(batch.marks, 0, 8 * (length // LANES + 1))
+    outcome = _take_marked(terms, task, matching, batch, scratch, (length, 0, 1), outcome)
+    matching.query = chooser
+    return FILE_IS_OVER if outcome == GO_ON else outcome
+
+
+@kernel
 def _search_block(
-    terms: Record,
-    task: Record,
-    matching: Record,
-    batch: Record,
-    scratch: Record,
-    block: tuple[int, int, int],
-    groups: int,
+    terms: Record, task: Record, matching: Record, batch: Record, scratch: Record, block: Block, groups: int
 ) -> int:
     length = block[0]
     if length <= 0:
@@ -126,12 +153,9 @@ def _search_block(
         outcome = mark_matching_lines(
             matching, groups, task.segment, task.block, scratch.text, last, batch.marks
         )
-    if outcome > 0 or (outcome == 0 and (terms.invert or task.context_left)):
-        if terms.picks_files or (task.runs_ahead and length > LONG_LINE and lists_lines(terms, task)):
-            memset(batch.marks, 0, 8 * (last // LANES + 1))
-            return FOR_SEARCHER if terms.picks_files else AWAITS_TURN
-        outcome = take_lines(terms, task, matching, batch, scratch, block)
-    return INTERRUPTED if outcome == STOPPED else FOR_SEARCHER if outcome == ONLY_SEARCHER else GO_ON
+    if outcome == ONLY_SEARCHER and terms.is_multiline:
+        return _search_whole(terms, task, matching, batch, scratch, length)
+    return _take_marked(terms, task, matching, batch, scratch, block, outcome)
 
 
 @kernel

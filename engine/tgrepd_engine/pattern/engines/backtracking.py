@@ -10,6 +10,7 @@ import regex
 from tgrepd_engine.pattern.engines.re2_program import Re2Program
 from tgrepd_engine.pattern.engines.regex_matcher import RegexMatcher
 from tgrepd_engine.pattern.engines.template import Slots
+from tgrepd_engine.pattern.syntax.charsets import NEWLINE
 from tgrepd_engine.pattern.syntax.dialect import Parsed
 from tgrepd_engine.pattern.syntax.pcre2 import MAX_LOOK_BEHIND, WORD_EXPRESSION
 from tgrepd_engine.pattern.syntax.ranges import bit_runs
@@ -30,7 +31,7 @@ from tgrepd_engine.pattern.syntax.tree import (
 )
 from tgrepd_engine.runtime import costs
 from tgrepd_engine.runtime.job import Job
-from tgrepd_engine.text.lines import Span
+from tgrepd_engine.text.lines import Span, line_start
 from tgrepd_protocol.errors import InvalidPattern, TimedOut
 from tgrepd_protocol.search import SearchParams
 
@@ -65,6 +66,8 @@ class _Past(NamedTuple):
 _VISIBLE = _Past(r"\A", "")
 _CUT_OFF = _Past(r"\G", r"(?!\G)")
 _INVALID = _Past("(?!)", r"(?!\G)")
+# Many lines at once, each as a text of its own: nothing takes a line feed, or sees past one.
+_EACH_LINE = _Past(r"(?<![^\n])", "")
 
 
 class _Decoded(NamedTuple):
@@ -107,6 +110,18 @@ class BacktrackingMatcher(RegexMatcher):
         else:
             slots = self._backtrack(text, max(start, suspect[0]), end, job)
         return (slots[0], slots[1]) if slots else None
+
+    def _skip_false_leads(self, text: bytes, start: int, end: int, job: Job) -> int:
+        if self._crlf or self.multiline or self._overrun:
+            return start
+        job.spend(costs.UNBOUNDED)
+        try:
+            search = self._program(False, _EACH_LINE, 0).search
+            found = search(text, start, end, concurrent=True, timeout=_within(FIRST_TIMEOUT_SECONDS, job))
+        except (TimeoutError, MemoryError):
+            self._overrun += FIRST_TIMEOUT_SECONDS
+            return start
+        return line_start(text, start, found.start()) if found else end
 
     def _groups(self, text: bytes, start: int, span: Span, end: int, job: Job) -> Slots:
         slots = self._backtrack(text, start, end, job)
@@ -188,15 +203,21 @@ def _emit(node: Node, decoded: bool, past: _Past, wall: str = "") -> str:
     """`node` in the syntax of `regex`, for a string or else for bytes. `wall` follows each character."""
     emit = partial(_emit, decoded=decoded, past=past, wall=wall)
     match node:
+        case Literal(data) if past is _EACH_LINE and b"\n" in data:
+            return "(?!)"
         case Literal(data):
             return "".join(
                 [_escaped(point) + wall for point in (map(ord, data.decode()) if decoded else data)]
             )
         case Chars():
-            ranges = [*bit_runs(node.narrow), *(node.wide if decoded else ())]
+            narrow = node.narrow & ~NEWLINE if past is _EACH_LINE else node.narrow
+            ranges = [*bit_runs(narrow), *(node.wide if decoded else ())]
             members = "".join(f"{_escaped(low)}-{_escaped(high)}" for low, high in ranges)
             return f"[{members}]{wall}" if members else "(?!)"
+        case Look(Edge.WORD) if not (decoded or past.wall):
+            return r"\b"  # The same as below, and three times as fast.
         case Look(edge):
+            edge = Edge.LINE_END if past is _EACH_LINE and edge is Edge.TEXT_END else edge
             return _LOOKS[edge].format(word=WORD_EXPRESSION if decoded else "[0-9A-Za-z_]", **past._asdict())
         case Concat(nodes):
             return "".join([emit(part) for part in nodes])

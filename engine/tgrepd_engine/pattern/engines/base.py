@@ -8,7 +8,7 @@ from tgrepd_engine.pattern.syntax import dialect, measure
 from tgrepd_engine.pattern.syntax.tree import Edge, Node
 from tgrepd_engine.runtime import costs
 from tgrepd_engine.runtime.job import Job
-from tgrepd_engine.text.lines import Span, each_line
+from tgrepd_engine.text.lines import Span, each_line, line_around
 from tgrepd_protocol.search import SearchParams
 
 _MATCHES_BETWEEN_CHECKS = 256
@@ -107,7 +107,3 @@ class Matcher:
     def _groups(self, text: bytes, start: int, span: Span, end: int, job: Job) -> Slots:
         """The groups of `span`, which a search from `start` found."""
         return dict(enumerate(span))
-
-
-def line_around(text: bytes, at: int, start: int, end: int) -> Span:
-    return text.rfind(b"\n", start, at) + 1 or start, text.find(b"\n", at, end) + 1 or end

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from math import inf
 
-from tgrepd_engine.pattern.engines.base import Matcher, line_around
+from tgrepd_engine.pattern.engines.base import Matcher
 from tgrepd_engine.pattern.engines.looks import holds
 from tgrepd_engine.pattern.engines.re2_program import Re2Program, outer_looks
 from tgrepd_engine.pattern.engines.template import Slots
@@ -12,7 +12,7 @@ from tgrepd_engine.pattern.engines.tracer import Tracer
 from tgrepd_engine.pattern.syntax import dialect, measure
 from tgrepd_engine.runtime import costs
 from tgrepd_engine.runtime.job import Job
-from tgrepd_engine.text.lines import Span
+from tgrepd_engine.text.lines import Span, line_around, line_end
 from tgrepd_protocol.search import SearchParams
 
 # Up to this size, testing a slice for ASCII again is cheaper than remembering the answer.
@@ -20,6 +20,8 @@ _SHORT_TEXT = 4096
 _LONG_PIECE = 1 << 20
 # After so many matching lines in a row, RE2 is asked where the run ends instead of for each line.
 _STREAK = 4
+# A false lead this soon after the last suggests that RE2 rules little out.
+_NEARBY = 256
 # RE2 cannot be interrupted. With this few classes its DFA fits its cache, and any text passes quickly.
 _FEW_CLASSES = 12
 # Bytes times states: a fraction of a second without a DFA.
@@ -72,7 +74,7 @@ class RegexMatcher(Matcher):
         floor = start
         while start < end:
             job.check()
-            stop = text.find(b"\n", min(start + piece_size, end - 1), end) + 1 or end
+            stop = line_end(text, min(start + piece_size, end - 1), end)
             is_ascii = (
                 self._is_ascii(text, start, stop)
                 if stop - start > _LONG_PIECE
@@ -89,6 +91,8 @@ class RegexMatcher(Matcher):
                 if is_sure or self._line_matches(text, *line, job, floor):
                     yield line
                     floor = line[1]
+                elif is_ascii and line[0] - start < _NEARBY and stop - start <= _LONG_PIECE:
+                    line = line[0], self._skip_false_leads(text, line[1], stop, job)
                 streak = streak + 1 if is_sure and line[0] == start else 0
                 start = line[1]
                 if streak > _STREAK and stop - start <= piece_size and not self.multiline:
@@ -97,6 +101,10 @@ class RegexMatcher(Matcher):
                         yield start, (start := run_end)
                 start += start == stop
             start = stop
+
+    def _skip_false_leads(self, text: bytes, start: int, end: int, job: Job) -> int:
+        """The start of a line up to which, of these lines of ASCII, none matches."""
+        return start
 
     def _line_matches(self, text: bytes, start: int, end: int, job: Job, floor: int) -> bool:
         job.check()

@@ -105,6 +105,17 @@ def may_be_empty(node: Node) -> bool:
     return not shortest(node)
 
 
+def needs_ascii(node: Node) -> bool:
+    """Whether every match holds an ASCII character."""
+    if isinstance(node, Literal):
+        return min(node.data, default=0x80) < 0x80
+    if isinstance(node, Chars):
+        return node.known_wide == () and node.narrow < 1 << 0x80
+    if isinstance(node, Backtracking) or (isinstance(node, Repeat) and not node.least):
+        return False
+    return (all if isinstance(node, Alternate) else any)(map(needs_ascii, children(node)))
+
+
 def touches_line_end(tree: Node, null_data: bool) -> bool:
     """ripgrep's test for whether `-U` needs whole files. Anchors count, where a line feed ends lines."""
     line_end, anchors = (0, ()) if null_data else (ord("\n"), ANCHORS)

@@ -21,6 +21,7 @@ from tgrepd_engine.pattern.syntax.tree import (
     Alternate,
     Atomic,
     Backreference,
+    Capture,
     Chars,
     Edge,
     Keep,
@@ -31,6 +32,7 @@ from tgrepd_engine.pattern.syntax.tree import (
     Repeat,
     alternate,
     concat,
+    descendants,
 )
 from tgrepd_engine.runtime.job import Job
 
@@ -38,6 +40,8 @@ WORD_EXPRESSION = r"[\p{L}\p{N}\p{Mn}\p{Pc}]"
 MAX_LOOK_BEHIND = 4096
 
 _MAX_COUNT = 65535
+# The plan takes a backreference for a copy of its group, if that has no more characters than this.
+_SHORT_GROUP = 200
 _BLANK = Chars(POSIX["blank"], merged(WIDE_BLANKS + listed(0x180E)))
 _VERTICAL = Chars(bits("\n\v\f\r"), WIDE_LINE_BREAKS)
 _SPACE = charsets.union([_BLANK, _VERTICAL])
@@ -95,6 +99,7 @@ class Pcre2Parser(Parser):
             # Each byte of the pattern is then a character of its own.
             self.encoding = "latin-1"
         super().__init__(source.encode().decode(self.encoding), flags, line_ends, job)
+        self._short_groups: dict[int, Node] = {}
 
     def choice(self, arms: list[Node]) -> Node:
         return alternate(arms)
@@ -280,7 +285,19 @@ class Pcre2Parser(Parser):
             index = int(name) + (self.capture_count + 1 if name.startswith("-") else 0)
         if not 0 < index <= self.capture_count or any(group.capture == index for group in self.groups):
             raise self.error("a backreference must come after the end of its group", start)
-        return Backreference(index, "i" in self.flags)
+        ignore_case = "i" in self.flags
+        return Backreference(index, ignore_case, None if ignore_case else self._short_groups.get(index))
+
+    def open_capture(self, start: int, name: str | None) -> None:
+        super().open_capture(start, name)
+        index = self.capture_count
+
+        def close(node: Node) -> Node:
+            if self.at - start <= _SHORT_GROUP and Backreference not in map(type, descendants(node)):
+                self._short_groups[index] = node
+            return Capture(node, index, name)
+
+        self.groups[-1].wrap = close
 
     def _look_around(self, node: Node, behind: bool, negated: bool, start: int) -> Node:
         if behind and longest(node) > MAX_LOOK_BEHIND:

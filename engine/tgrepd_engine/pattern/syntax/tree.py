@@ -117,8 +117,11 @@ class Atomic(Backtracking):
 
 
 class Backreference(Backtracking):
+    """Whatever it matches, `like` does too, but for its assertions."""
+
     index: int
     ignore_case: bool
+    like: "Node | None" = None
 
 
 class Keep(Backtracking):
