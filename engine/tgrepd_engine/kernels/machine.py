@@ -30,13 +30,18 @@ BYTE, WORD = ir.IntType(8), ir.IntType(64)
 VECTOR = ir.VectorType(BYTE, LANES)
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, **options: Any) -> Function:
     """A function that other kernels call. It gets every integer in 64 bits."""
-    compiled: Any = numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **OPTIONS)(function)
+    compiled: Any = numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **OPTIONS, **options)(function)
     # Left alone, Numba compiles it again for each constant and each narrower integer that it is called with.
     resolve = compiled.get_call_template
     compiled.get_call_template = lambda kinds, named: resolve(tuple(map(_widened, kinds)), named)
     return cast(Function, compiled)
+
+
+def inlined(function: Function) -> Function:
+    """A kernel that runs for each line, and takes so many arguments that a call would cost as much again."""
+    return kernel(function, forceinline=True)
 
 
 def _widened(kind: Any) -> Any:
@@ -95,6 +100,13 @@ leading_zeros = operation(types.int64, 1)(lambda builder, bits: builder.ctlz(bit
 
 def _load(builder: Any, address: Any, kind: Any) -> Any:
     return builder.load(builder.inttoptr(address, kind.as_pointer()), align=1)
+
+
+@operation(types.int64, 2)
+def copy_lanes(builder: Any, target: Any, source: Any) -> Any:
+    lanes = _load(builder, source, VECTOR)
+    builder.store(lanes, builder.inttoptr(target, VECTOR.as_pointer()), align=1)
+    return target
 
 
 def _splat(builder: Any, value: Any, kind: Any = VECTOR) -> Any:

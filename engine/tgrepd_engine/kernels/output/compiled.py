@@ -13,13 +13,14 @@ from numba import types
 
 from tgrepd_engine.kernels.machine import (
     LANES,
-    VECTOR,
     WORD,
     Record,
     bytes_at,
+    copy_lanes,
     entry_point,
     first_lanes,
     has_non_ascii,
+    inlined,
     kernel,
     lanes_equal,
     lanes_within,
@@ -42,13 +43,6 @@ TEN = np.uint64(10)
 # The letters that JSON has for the bytes from backspace on, with the first lowest. A vertical tab has none.
 BACKSPACE, ESCAPE_LETTERS = ord("\b"), int.from_bytes(b"btn\0fr", "little")
 REPLACEMENT_CHARACTER = int.from_bytes("\ufffd".encode(), "little")
-
-
-@operation(types.int64, 2)
-def _copy_lanes(builder: Any, target: Any, source: Any) -> Any:
-    lanes = builder.load(builder.inttoptr(source, VECTOR.as_pointer()), align=1)
-    builder.store(lanes, builder.inttoptr(target, VECTOR.as_pointer()), align=1)
-    return target
 
 
 @operation(types.int64, 4)
@@ -126,7 +120,7 @@ def _advance(printer: Record, length: int) -> None:
 @kernel
 def put(printer: Record, start: int, end: int) -> None:
     while start < end:
-        _copy_lanes(printer.output + printer.used, start)
+        copy_lanes(printer.output + printer.used, start)
         _advance(printer, min(end - start, LANES))
         start += LANES
 
@@ -201,6 +195,10 @@ def put_base64(printer: Record, start: int, end: int) -> None:
         _advance(printer, 4)
 
 
+# Called for each line.
+_HOT = ("_begin_row", "_write_row", "put_whole")
+
+
 def _as_kernels() -> dict[str, Any]:
     """A kernel for each of the format's functions, in which a primitive's name means the one above."""
     modules = programs, line_text, format
@@ -208,7 +206,9 @@ def _as_kernels() -> dict[str, Any]:
     for module in modules:
         for name, function in vars(module).items():
             if isinstance(function, FunctionType) and function.__module__ == module.__name__:
-                namespace[name] = kernel(FunctionType(function.__code__, namespace))
+                namespace[name] = (inlined if name in _HOT else kernel)(
+                    FunctionType(function.__code__, namespace)
+                )
     return namespace
 
 

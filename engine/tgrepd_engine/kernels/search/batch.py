@@ -3,7 +3,7 @@
 from ctypes import sizeof
 
 from tgrepd_engine.kernels.files.records import names_at
-from tgrepd_engine.kernels.machine import Record, kernel, memmove, words_at
+from tgrepd_engine.kernels.machine import LANES, Record, copy_lanes, kernel, memmove, words_at
 from tgrepd_engine.kernels.pattern.layout import ONLY_SEARCHER
 from tgrepd_engine.kernels.pattern.spans import find_spans, write_replacement
 from tgrepd_engine.kernels.search.layout import BATCH_BYTES, File, Line, Span
@@ -94,7 +94,8 @@ def add_line(
     if batch.line_count == batch.line_room or length > _text_left(terms, task, batch):
         return False
     task.listed_through += 1
-    memmove(batch.text + batch.text_used, text, length)
+    for at in range(0, length, LANES):
+        copy_lanes(batch.text + batch.text_used + at, text + at)
     line = line_at(batch.lines, batch.line_count)
     line.number, line.offset, line.flags = task.listed_through, offset, flags
     line.start, line.end = batch.text_used, batch.text_used + length

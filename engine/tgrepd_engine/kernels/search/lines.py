@@ -15,8 +15,10 @@ from tgrepd_engine.kernels.machine import (
     count_bits,
     count_equal,
     first_lanes,
+    inlined,
     kernel,
     lanes_equal,
+    leading_zeros,
     line_end,
     line_start,
     lowest_bit,
@@ -65,12 +67,10 @@ def lines_back(text: int, floor: int, at: int, count: int) -> tuple[int, int]:
 
 
 @kernel
-def _end_of_row(terms: Record, batch: Record, text: int, block: Block, start: int, flags: int) -> int:
-    """The last line feed of what is listed as one: a line, or the lines of multiline matches that touch."""
-    end: int = line_end(text, start)
-    if terms.is_multiline and not (flags or terms.invert):
-        while end + 1 < block[0] and has_bit(batch.marks, line_end(text, end + 1)):
-            end = line_end(text, end + 1)
+def _end_of_matches(batch: Record, text: int, block: Block, end: int) -> int:
+    """The last line feed of the multiline matches that touch, from a marked one on. They make one row."""
+    while end + 1 < block[0] and has_bit(batch.marks, line_end(text, end + 1)):
+        end = line_end(text, end + 1)
     return end
 
 
@@ -98,7 +98,7 @@ def _add_row_spans(
     return count
 
 
-@kernel
+@inlined
 def _list_line(
     terms: Record,
     task: Record,
@@ -107,10 +107,10 @@ def _list_line(
     text: int,
     block: Block,
     start: int,
+    end: int,
     flags: int,
 ) -> int:
-    """List the line at `start` as the next. Returns where the one after it starts."""
-    end = _end_of_row(terms, batch, text, block, start, flags)
+    """List a line as the next. Returns where the one after it starts."""
     length, spans = min(end + 1, block[0]) - start, 0
     # Context holds matches only when the search is inverted.
     if task.finds_spans and (terms.invert if flags else terms.is_multiline or not terms.invert):
@@ -136,7 +136,9 @@ def _list_leading(
     stop: int,
 ) -> int:
     while 0 <= start < stop:
-        start = _list_line(terms, task, matching, batch, text, block, start, CONTEXT | LEADING)
+        start = _list_line(
+            terms, task, matching, batch, text, block, start, line_end(text, start), CONTEXT | LEADING
+        )
     return min(start, 0)
 
 
@@ -169,7 +171,7 @@ def _pass_context(
     while task.context_left and 0 <= at < stop:
         task.context_left -= 1
         if lists_lines(terms, task):
-            at = _list_line(terms, task, matching, batch, text, block, at, CONTEXT)
+            at = _list_line(terms, task, matching, batch, text, block, at, line_end(text, at), CONTEXT)
         else:
             at = line_end(text, at) + 1
     return at
@@ -204,11 +206,13 @@ def _take_match(
     block: Block,
     floor: int,
     start: int,
+    end: int,
     number: int,
 ) -> int:
     """Take the row at `start`, with the context that leads up to it from `floor` on. Returns its end."""
     text = scratch.text
-    end = _end_of_row(terms, batch, text, block, start, 0)
+    if terms.is_multiline and not terms.invert:
+        end = _end_of_matches(batch, text, block, end)
     if lists_lines(terms, task):
         first = max(number - terms.before, task.listed_through + 1)
         if first < block[2]:
@@ -217,11 +221,11 @@ def _take_match(
                 return failure
         lead, count = lines_back(text, floor, start, number - first)
         task.listed_through = number - count - 1
-        failure = _list_leading(terms, task, matching, batch, text, block, lead, start)
+        failure = _list_leading(terms, task, matching, batch, text, block, lead, start) if count else 0
         if failure:
             return failure
         task.room -= 1
-        following = _list_line(terms, task, matching, batch, text, block, start, 0)
+        following = _list_line(terms, task, matching, batch, text, block, start, end, 0)
         if following < 0:
             return following
     elif task.finds_spans:
@@ -249,19 +253,19 @@ def take_lines(
     text, marks, length = scratch.text, words_at(batch.marks), block[0]
     last = length - (bytes_at(text)[length - 1] == LINE_FEED)
     words = last // LANES + 1
-    # The line at `counted` has the number `number`, and those before `passed` have been dealt with.
-    passed, counted, number = 0, 0, block[2]
+    # The lines before `passed` have been dealt with. A word opens in the line at `opening`, number `first`.
+    passed, opening, first = 0, 0, block[2]
     for word in range(words):
-        ends = marks[word]
+        ends, feeds = marks[word], lanes_equal(text + LANES * word, LINE_FEED)
         if terms.invert:
-            ends = lanes_equal(text + LANES * word, LINE_FEED) & first_lanes(last + 1 - LANES * word) & ~ends
+            ends = feeds & first_lanes(last + 1 - LANES * word) & ~ends
         while ends and passed >= 0:
             if not _needs_each_line(terms, task):
                 task.matched_lines = min(task.matched_lines + count_bits(ends), terms.max_count)
                 task.context_left = 0
                 break
-            end = LANES * word + lowest_bit(ends)
-            start = line_start(text, end)
+            end, earlier = LANES * word + lowest_bit(ends), feeds & (ends & -ends) - 1
+            start = LANES * (word + 1) - leading_zeros(earlier) if earlier else opening
             passed = _pass_context(terms, task, matching, batch, text, block, passed, start)
             if passed < 0 or (task.matched_lines >= terms.max_count and not task.context_left):
                 break
@@ -270,11 +274,14 @@ def take_lines(
                     task.run_end = -1
                     break
                 task.run_end = block[1] + end + 1
-            number += count_equal(text + counted, start - counted, LINE_FEED)
             if passed <= start:
-                passed = _take_match(terms, task, matching, batch, scratch, block, passed, start, number)
+                number = first + count_bits(earlier)
+                passed = _take_match(terms, task, matching, batch, scratch, block, passed, start, end, number)
             task.matched_lines += 1
-            counted, number = end + 1, number + 1
             ends &= ends - 1
+        opening, first = (
+            LANES * (word + 1) - leading_zeros(feeds) if feeds else opening,
+            first + count_bits(feeds),
+        )
     memset(batch.marks, 0, 8 * words)
     return min(_pass_context(terms, task, matching, batch, text, block, passed, length), 0)
