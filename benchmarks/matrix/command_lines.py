@@ -110,17 +110,24 @@ def others(bench: Bench) -> None:
 
 
 def startup(bench: Bench) -> None:
-    """What `trg` costs beyond Python's start where no daemon serves."""
+    """What `trg` costs beyond Python's start where no index helps."""
+
+    def measure(name: str, folder: Path, stdin: bytes | None) -> None:
+        extra = []
+        for _ in range(10 * bench.samples):
+            ours = run([*TRG, "-IN", "word_7"], folder, Limits(), stdin)
+            python = run([sys.executable, "-c", "print('word_7')"], folder, Limits(), stdin)
+            assert ours and python
+            bench.require(ours.digest == python.digest, f"trg {name}")
+            extra.append(ours.seconds - python.seconds)
+        bench.figure(f"trg {name}, beyond Python's start", median(extra) * 1000, "ms")
+
+    piped = b"some text\nword_7\n"
+    with serving(bench.root):
+        measure("on a pipe beside a daemon", bench.root, piped)
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         for number in range(20):
             (folder / f"{number}.txt").write_text(f"some text\nword_{number}\n")
-        for name, stdin in (("on a pipe", b"some text\nword_7\n"), ("on a small tree with no daemon", None)):
-            extra = []
-            for _ in range(10 * bench.samples):
-                ours = run([*TRG, "-IN", "word_7"], folder, Limits(), stdin)
-                python = run([sys.executable, "-c", "print('word_7')"], folder, Limits(), stdin)
-                assert ours and python
-                bench.require(ours.digest == python.digest, f"trg {name}")
-                extra.append(ours.seconds - python.seconds)
-            bench.figure(f"trg {name}, beyond Python's start", median(extra) * 1000, "ms")
+        measure("on a pipe with no daemon", folder, piped)
+        measure("on a small tree with no daemon", folder, None)

@@ -68,7 +68,8 @@ _at_least, _at_most = partial(Target, ">="), partial(Target, "<=")
 # By the name of a figure, by `interface: class`, or by an interface alone for all of its classes.
 _EVERY_TREE = {
     "compilations that ended before that search did": _at_most(0),
-    "trg on a pipe, beyond Python's start": _at_most(15),
+    "trg on a pipe beside a daemon, beyond Python's start": _at_most(15),
+    "trg on a pipe with no daemon, beyond Python's start": _at_most(15),
     "trg on a small tree with no daemon, beyond Python's start": _at_most(15),
 }
 _SMALL_TARGETS = {

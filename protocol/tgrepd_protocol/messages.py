@@ -29,6 +29,7 @@ class RunParams(Struct, forbid_unknown_fields=True):
     env: Annotated[dict[str, str], Meta(description="The caller's variables that ripgrep reads")] = {}
     tty: Annotated[bool, Meta(description="The output goes to a terminal")] = False
     stdin_readable: Annotated[bool, Meta(description="The caller's input is a file, pipe or socket")] = False
+    stdin_hex: Annotated[str | None, Meta(description="All of that input, in hexadecimal")] = None
     output_file: Annotated[
         tuple[int, int] | None, Meta(description="Device and inode of the file that the output goes to")
     ] = None

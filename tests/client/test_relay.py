@@ -71,6 +71,26 @@ def test_the_callers_directory_and_input_are_its_own(daemon):
     assert closed_input.stdout == NEEDLE_OUTPUT
 
 
+@pytest.mark.parametrize(
+    "text", [b"", b"a\nneedle \xff\n", b"needle\n\0\nneedle", "\ufeffneedle".encode("utf-16-le")]
+)
+@pytest.mark.parametrize("arguments", [["-n"], ["-c", "--pre=cat"], ["-f", "/dev/stdin"]], ids=str)
+def test_a_finished_pipe_is_searched_by_the_daemon_or_kept_for_a_scan(daemon, ripgrep, text, arguments):
+    def search(*command):
+        reading, writing = os.pipe()
+        os.write(writing, text)
+        os.close(writing)
+        with open(reading, "rb") as stdin:
+            operand = "src/b.py" if "-f" in arguments else "needle"
+            return subprocess.run(
+                [*command, *arguments, operand], cwd=daemon.root, stdin=stdin, capture_output=True
+            )
+
+    ours, theirs = search(sys.executable, "-X", "importtime", "-m", "tgrepd", "search"), search(ripgrep)
+    assert (ours.returncode, ours.stdout) == (theirs.returncode, theirs.stdout)
+    assert (b"tgrepd_engine.ripgrep.run" in ours.stderr) == (arguments != ["-n"])
+
+
 def test_the_file_that_takes_the_output_is_not_searched(daemon):
     target = daemon.root / "z.out"
     target.write_text("old needle\n")

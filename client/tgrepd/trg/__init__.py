@@ -60,6 +60,8 @@ def run(invocation: Invocation, hand_over: "Callable[[], None] | None") -> int:
     shown: Shown = {1: [], 2: []}
     if connection:
         try:
+            if not hand_over:
+                invocation.take_finished_input()
             code = relay(connection, invocation.request(connection.root), shown)
         except BrokenPipeError:
             return 0  # The reader has all that it wants, as with `| head`.

@@ -40,6 +40,14 @@ class Arguments:
         self.paths = operands if has_pattern else operands[1:]
         self._searches = (has_pattern or bool(operands)) and _NO_USE_FOR_AN_INDEX.isdisjoint(self.flags)
 
+    def searches_only_stdin(self) -> bool:
+        """If it is readable."""
+        return (
+            self._searches
+            and self.paths in ([], ["-"])
+            and self.flags.keys().isdisjoint(("f", "file", "files"))
+        )
+
     def first_path(self, *, stdin_readable: bool) -> str | None:
         """None if no index could help."""
         reads_stdin = "-" in self.paths or (stdin_readable and not self.paths and "files" not in self.flags)

@@ -46,6 +46,7 @@ def run_here(invocation: Invocation, shown: Shown) -> int:
         tty=invocation.tty,
         stdin_readable=invocation.stdin_readable,
         stdin=0,
+        stdin_content=invocation.stdin_content,
         output_file=invocation.output_file,
         program=invocation.program,
     )

@@ -19,6 +19,7 @@ ENVIRONMENT = (
     "TERM",
 )
 ERROR = 2
+_PIPE_BYTES = 1 << 16
 
 
 class Invocation:
@@ -33,10 +34,24 @@ class Invocation:
         source, target, _ = map(_stat, range(3))
         self.stdin_readable = stat.S_IFMT(source.st_mode) in (stat.S_IFREG, stat.S_IFIFO, stat.S_IFSOCK)
         self.output_file = (target.st_dev, target.st_ino) if stat.S_ISREG(target.st_mode) else None
+        self._stdin_is_a_pipe = stat.S_ISFIFO(source.st_mode)
+        self.stdin_content: bytes | None = None
         self.arguments = Arguments(argv)
         path = self.arguments.first_path(stdin_readable=self.stdin_readable)
         self.could_use_index = path is not None
         self.root = find_workspace(real_directory(path) if path and path != "." else self.cwd)
+
+    def take_finished_input(self) -> None:
+        """A daemon searches a pipe's text sooner than this process could load the engine.
+
+        That is only for a pipe whose writers have ended, since more may be slow to come.
+        """
+        if self._stdin_is_a_pipe and self.arguments.searches_only_stdin():
+            import select
+
+            (pipe := select.poll()).register(0, select.POLLHUP)
+            if any(events & select.POLLHUP for _, events in pipe.poll(0)):
+                self.stdin_content = b"".join(iter(lambda: os.read(0, _PIPE_BYTES), b""))
 
     def request(self, root: str) -> bytes:
         """For a daemon that spells the workspace's path as `root`."""
@@ -52,6 +67,8 @@ class Invocation:
             "stdin_readable": b"true" if self.stdin_readable else b"false",
             "output_file": b"[%d,%d]" % self.output_file if self.output_file else b"null",
         }
+        if self.stdin_content is not None:
+            params["stdin_hex"] = quote(self.stdin_content.hex())
         if self.program != "trg":
             params["program"] = quote(self.program)
         return b'{"jsonrpc":"2.0","id":1,"method":"run","params":%b}\n' % _json_object(params)

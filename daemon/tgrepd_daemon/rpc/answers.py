@@ -15,7 +15,7 @@ from tgrepd_engine.output.paging import EMIT_BYTES, Emit
 from tgrepd_engine.output.rows import ROW_START
 from tgrepd_engine.ripgrep.run import Caller
 from tgrepd_engine.ripgrep.run import run as run_command
-from tgrepd_protocol.errors import TimedOut
+from tgrepd_protocol.errors import InvalidInput, TimedOut
 from tgrepd_protocol.framing import encode, request_line, success
 from tgrepd_protocol.messages import RunParams, RunResult
 from tgrepd_protocol.search import FileError, FilesResult, Scope, SearchParams, SearchResult
@@ -139,6 +139,13 @@ def stream(call: Call, params: SearchParams) -> SearchResult:
     return result
 
 
+def _from_hex(text: str) -> bytes:
+    try:
+        return bytes.fromhex(text)
+    except ValueError:
+        raise InvalidInput("invalid parameters: `stdin_hex` is not hexadecimal") from None
+
+
 def run(call: Call, params: RunParams) -> RunResult:
     def write(descriptor: int, data: bytes) -> None:
         header: dict[str, object] = {"id": call.id, "fd": descriptor}
@@ -158,6 +165,7 @@ def run(call: Call, params: RunParams) -> RunResult:
         env=params.env,
         tty=params.tty,
         stdin_readable=params.stdin_readable,
+        stdin_content=None if params.stdin_hex is None else _from_hex(params.stdin_hex),
         output_file=params.output_file,
         program=params.program,
     )

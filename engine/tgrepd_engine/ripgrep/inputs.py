@@ -9,6 +9,7 @@ from tgrepd_engine.ripgrep.values import file_name, utf8
 from tgrepd_engine.runtime import costs
 from tgrepd_engine.runtime.job import Job
 from tgrepd_engine.runtime.os_errors import describe
+from tgrepd_engine.text.reader import Read
 from tgrepd_engine.workspace.snapshot import Snapshot
 from tgrepd_protocol.errors import InvalidInput, OutsideRoot
 
@@ -72,14 +73,20 @@ def _read_lines(name: str, limit: int, caller: Caller) -> list[bytes]:
     if caller.stdin is None and (path.startswith(("/dev/", "/proc/")) or not os.path.isfile(path)):
         raise OutsideRoot(f"{name!a} is not a file that the daemon can read")
     try:
-        with (
-            open(caller.require_here("standard input"), "rb", closefd=False)
-            if name == "-"
-            else open(path, "rb") as file
-        ):
-            content = file.read(limit + 1)
+        if name == "-":
+            content = _read_up_to(caller.stdin_reader(), limit + 1)
+        else:
+            with open(path, "rb") as file:
+                content = file.read(limit + 1)
     except OSError as error:
         raise InvalidInput(f"{name}: {describe(error)}") from None
     if len(content) > limit:
         raise InvalidInput(f"{name}: the file is larger than {limit >> 20} MiB")
     return content.replace(b"\r\n", b"\n").removesuffix(b"\n").split(b"\n") if content else []
+
+
+def _read_up_to(read: Read, most: int) -> bytes:
+    content = bytearray()
+    while piece := read(min(most - len(content), CONFIG_LIMIT)):
+        content += piece
+    return bytes(content)

@@ -1,9 +1,13 @@
 """Who runs the command, and what its flags ask for."""
 
+import os
+from functools import partial
+from io import BytesIO
 from typing import Literal, NamedTuple
 
 from tgrepd_engine.ripgrep.colors import ColorSpec
 from tgrepd_engine.ripgrep.hyperlinks import Link
+from tgrepd_engine.text.reader import Read
 from tgrepd_protocol.errors import OutsideRoot
 from tgrepd_protocol.search import SearchParams
 
@@ -20,6 +24,8 @@ class Caller(NamedTuple):
     tty: bool = False
     stdin_readable: bool = False
     stdin: int | None = None
+    # All of its input, if it has read that already.
+    stdin_content: bytes | None = None
     # The device and inode of the regular file that standard output goes to, which is never searched.
     output_file: tuple[int, int] | None = None
     # The name that messages start with.
@@ -30,6 +36,11 @@ class Caller(NamedTuple):
         if self.stdin is None:
             raise OutsideRoot(f"{needed} is left to the caller's own process")
         return self.stdin
+
+    def stdin_reader(self) -> Read:
+        if self.stdin_content is None:
+            return partial(os.read, self.require_here("standard input"))
+        return BytesIO(self.stdin_content).read
 
 
 class PatternFile(NamedTuple):

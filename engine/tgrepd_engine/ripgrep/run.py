@@ -159,7 +159,8 @@ def _list_files(options: Options, snapshot: Snapshot, job: Job, output: Output, 
 def _search(
     options: Options, caller: Caller, snapshot: Snapshot, job: Job, output: Output, messages: Messages
 ) -> bool:
-    stdin = caller.require_here("standard input") if "-" in options.paths else -1
+    read_stdin = caller.stdin_reader() if "-" in options.paths else None
+    job.spend(len(caller.stdin_content or b"") * costs.PYTHON_BYTE)
     matcher = compile_pattern(options, job)
     printing = Printing(options, output, job, is_multiline=matcher.multiline)
     if options.buffering == "line" or (options.buffering is None and _reads_a_stream(options, caller)):
@@ -172,7 +173,8 @@ def _search(
         find_packed = partial(unpacking.find_packed, options, caller)
     for params in _runs_of_paths(options):
         if params is None:
-            Searcher(options, matcher, printing, messages, job).search_stream(stdin, STDIN_LABEL)
+            assert read_stdin
+            Searcher(options, matcher, printing, messages, job).search_stream(read_stdin, STDIN_LABEL)
         else:
             count = pipeline.search(
                 params, matcher, snapshot, printing, messages, job, find_packed=find_packed

@@ -81,9 +81,10 @@ class Searcher:
         finally:
             os.close(descriptor)
 
-    def search_stream(self, descriptor: int, label: bytes) -> bool:
+    def search_stream(self, read: Read, label: bytes) -> bool:
         self._job.files_read += 1
-        return self._search(Unsifted(label, 0, explicit=True), descriptor, is_mapped=False)
+        stream = Unsifted(label, 0, explicit=True, unpack=lambda *_: nullcontext(read))
+        return self._search(stream, -1, is_mapped=False)
 
     def _maps(self, request: Request) -> bool:
         params, starts = self._params, request.starts
