@@ -20,7 +20,7 @@ SHAPES = (
     *("{a}{x}{r}{y}", "{x}{r}{a}", "({a}|{b}){x}{r}", "({x}{y})+{a}", "{x}{r}{y}$", "{x}{{12}}{y}"),
 )
 MULTILINE_SHAPES = (r"{a}.*\n.*{b}", r"{a}[^;]*;\s*{b}")
-PCRE2_SHAPES = (r"{a}(?!\w)", r"(?<=\W){a}", r"{a}\s*\K\w+", r"({a}).*\1")
+PCRE2_SHAPES = (r"{a}(?!\w)", r"(?<=[^\w\n]){a}", r"{a}\s*\K\w+", r"({a}).*\1")
 # Its figures are times.
 _LEFT_OUT = "--stats"
 
@@ -65,12 +65,15 @@ def main() -> int:
     prepare_environment()
     sampler, rng = Sampler(options.tree, options.seed), random.Random(options.seed)
     races: list[Race] = []
+    limits = Limits(seconds=5, size=200 << 20)
     with scratch_cache(), serving(options.tree):
         deadline = time.monotonic() + options.seconds
         while len(races) < options.count and time.monotonic() < deadline:
             # One that ripgrep cannot finish within these limits is passed over.
-            if result := race(draw(sampler, rng), options.tree, Limits(seconds=5, size=200 << 20)):
-                races.append(result)
+            if result := race(argv := draw(sampler, rng), options.tree, limits):
+                # Unsorted, ripgrep ends the lines between files differently under --crlf.
+                again = result if result.agrees else race(["--sort=path", *argv], options.tree, limits)
+                races.append(result._replace(agrees=bool(again and again.agrees)))
     # Where both are quick, the ratio shows only that Python takes a while to start.
     noticeable = [each for each in races if max(each.ours / 2, each.ripgrep) > NOTICEABLE_SECONDS]
     wrong = [each.command for each in races if not each.agrees]

@@ -7,14 +7,12 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from tgrepd_engine.files.request import Request
-from tgrepd_engine.kernels.search.layout import LINES
 from tgrepd_engine.pattern.engines.matcher import Matcher
-from tgrepd_engine.pattern.syntax.measure import needs_ascii
 from tgrepd_engine.runtime import costs
-from tgrepd_engine.search.hits import Consumer, Hits, Wants
+from tgrepd_engine.search.hits import Consumer, Hits
 from tgrepd_engine.search.narrowing import Files, count_of, numbered
 from tgrepd_engine.search.searcher import Searcher, Unsifted
-from tgrepd_engine.text.reader import is_utf16
+from tgrepd_engine.search.terms import kernels_serve
 from tgrepd_engine.workspace.snapshot import Listed
 from tgrepd_protocol.search import SearchParams
 
@@ -26,7 +24,9 @@ class Engines:
     def __init__(self, params: SearchParams, matcher: Matcher, request: Request, consumer: Consumer) -> None:
         self._params, self._matcher, self._request, self._consumer = params, matcher, request, consumer
         self._sifter: Sifter | None = None
-        self._kernels_serve = _kernels_serve(params, matcher, request, consumer.wants())
+        # A kernel must not open a pipe by its name.
+        is_ordinary = all(start.is_directory or stat.S_ISREG(start.mode) for start in request.starts)
+        self._kernels_serve = is_ordinary and kernels_serve(params, matcher, consumer.wants())
 
     def sift(self, files: Files) -> Iterator[Hits | Unsifted]:
         """What the kernels find, with the files that they leave to the searcher in their places."""
@@ -81,19 +81,3 @@ def _sifter_class() -> type["Sifter"]:
     from tgrepd_engine.search.sifter import Sifter
 
     return Sifter
-
-
-def _kernels_serve(params: SearchParams, matcher: Matcher, request: Request, wants: Wants) -> bool:
-    """Not where a file that they find nothing in may still have something to show, nor for a pipe's name."""
-    by_line = not (matcher.multiline or params.null_data) and params.encoding == "auto"
-    is_plain = by_line and params.max_count is None and not (params.crlf or params.stop_on_nonmatch)
-    # With --passthru, ripgrep also judges a line's bare line feed under --crlf, and selects more with -v -m.
-    only_adds_context = matcher.multiline or not (params.crlf or params.invert_match)
-    if params.passthru and not is_plain and (wants.detail == LINES or not only_adds_context):
-        return False
-    # Read as UTF-16, a file with no NUL has no ASCII in it. That is all that the kernels can tell.
-    if is_utf16(params.encoding) and (
-        params.invert_match or params.passthru or wants.sizes or not needs_ascii(matcher.tree)
-    ):
-        return False
-    return all(start.is_directory or stat.S_ISREG(start.mode) for start in request.starts)

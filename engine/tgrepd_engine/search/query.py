@@ -21,6 +21,7 @@ from tgrepd_engine.runtime import costs
 from tgrepd_engine.runtime.job import Job
 from tgrepd_engine.search.matching import Matching
 from tgrepd_engine.search.nfa import Pattern
+from tgrepd_engine.search.terms import searches_whole_files
 from tgrepd_engine.text.reader import has_shifts, is_utf16
 from tgrepd_protocol.search import SearchParams
 
@@ -139,7 +140,7 @@ class Query:
         )
         self._memory = _pack(arms, self.record, row_weights)
         finder = self.record
-        if matcher.multiline and not params.null_data:
+        if searches_whole_files(params, matcher):
             finder = layout.Query(invert=params.invert_match, decodes=self.record.decodes)
             self._across = finder, _pack(arms_across_lines(matcher.tree, not job.quick), finder, row_weights)
             self.record.across = ctypes.addressof(finder)

@@ -29,6 +29,7 @@ from tgrepd_engine.search.hits import Consumer, Hits
 from tgrepd_engine.search.large_files import skip_to_first_match
 from tgrepd_engine.search.query import Query
 from tgrepd_engine.search.searcher import Unsifted
+from tgrepd_engine.search.terms import terms_for
 from tgrepd_engine.text.kinds import HAS_BOM, HAS_LATE_NUL, HAS_NUL
 from tgrepd_engine.workspace.snapshot import Listed
 from tgrepd_engine.workspace.table import FileSet
@@ -110,7 +111,6 @@ class Sifter:
         self._params, self._matcher, self._request = params, matcher, request
         self.consumer, self.job = consumer, request.job
         wants = consumer.wants()
-        self._passthru = params.passthru and wants.detail == layout.LINES
         self._query: Query | None = None
         self._is_planned = False
         self._task_units = USUAL_TASK_UNITS if wants.stops_early else MOST_TASK_UNITS
@@ -149,41 +149,13 @@ class Sifter:
                 query = min(rivals, key=lambda each: len(files.units(each.record, 0, self.job)))
             self._query = self.job.plan = query
             self._is_planned = bool(index.segments)
-            self._inverts = self._query.record.invert or bool(
-                query.record.across and self._params.invert_match
-            )
-            # The plan then rules no block out.
-            self._query.record.invert |= self._passthru
         return self._query
 
     def _target(self, files: Listed | FileSet) -> Target:
-        params, wants = self._params, self.consumer.wants()
-        max_count = 1 if wants.detail == layout.PRESENCE else params.max_count
-        most = UNLIMITED if max_count is None else min(max_count, UNLIMITED)
-        query = self._query_for(files)
-        is_multiline = bool(query.record.across)
-        stops_at_nonmatch = params.stop_on_nonmatch and not is_multiline
-        terms = layout.Terms(
-            invert=self._inverts,
-            max_count=UNLIMITED if is_multiline else most,
-            has_max_count=max_count is not None,
-            is_multiline=is_multiline,
-            most_matches=UNLIMITED if params.invert_match and params.max_count is None else most,
-            before=min(params.before_context, UNLIMITED),
-            # The line at which `--stop-on-nonmatch` stops is the last that can be context.
-            after=UNLIMITED
-            if self._passthru
-            else min(params.after_context, 1 if stops_at_nonmatch else UNLIMITED),
-            passthru=self._passthru,
-            replaces=wants.spans and params.replace is not None,
-            lines_per_file=1 if wants.first_line_only else UNLIMITED,
-            picks_files=self._needs_the_searcher(),
-            stops_at_nonmatch=stops_at_nonmatch,
-            crlf=params.crlf,
-            drops_mark=params.encoding == "auto",
-            skips_binary=self._skips_binary(files),
-            nul_is_text=params.text and params.encoding == "auto" and not params.null_data,
-        )
+        wants, query = self.consumer.wants(), self._query_for(files)
+        terms = terms_for(self._params, self._matcher, wants, explicit=files.explicit)
+        # The plan then rules no block out.
+        query.record.invert |= terms.passthru
         if isinstance(files, Listed):
             names = Names.of(with_slash(self._request.cwd), files.paths, not self._request.guarded)
             prefix, selected = b"", b"\1" * len(files.paths)
@@ -197,28 +169,6 @@ class Sifter:
             terms.selected = address_of(selected)
         terms.names = addressof(names.record)
         return Target(files, names, prefix, selected, terms, query)
-
-    def _needs_the_searcher(self) -> bool:
-        """For each file that has a match."""
-        params, matcher = self._params, self._matcher
-        has_context = params.before_context or params.after_context
-        if matcher.multiline:
-            # These look further back than a resumed search can, or judge lines of context alone.
-            return matcher.isolates_lines or bool(params.max_count and (has_context or params.invert_match))
-        # With these, ripgrep's answer depends on where its buffers end.
-        if params.stop_on_nonmatch and (
-            params.invert_match or params.crlf or (has_context and params.max_count)
-        ):
-            return True
-        return bool(params.invert_match and params.max_count and has_context)
-
-    def _skips_binary(self, files: Listed | FileSet) -> bool:
-        """The index holds a binary file only up to its first NUL, which is enough unless more is searched."""
-        params = self._params
-        reads_on = (
-            params.text or params.null_data or params.binary or params.encoding != "auto" or files.explicit
-        )
-        return not (reads_on or self.consumer.wants().every_file)
 
     def _stretches(self, target: Target) -> Iterator[tuple[memoryview, int, int, int]]:
         """Stretches of the files: their units, where they start and end, and the least size of a task."""

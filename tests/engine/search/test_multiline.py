@@ -1,4 +1,4 @@
-"""Multiline searches in the kernels, against the searcher."""
+"""Searches of whole files in the kernels, by `-U` and `--null-data`, against the searcher."""
 
 import random
 import shlex
@@ -35,14 +35,15 @@ def random_command(rng):
     if rng.random() < 0.25:
         pattern = rng.choice([f"{pattern}|", ""]) + random_pattern(rng) + rng.choice(["", r"\n", r"\s+a"])
     flags = [flag for flag in FLAGS if rng.random() < 0.1]
-    return " ".join(["-U", rng.choice(OUTPUTS), *flags, "-e", shlex.quote(pattern)])
+    mode = rng.choices(["-U", "--null-data", "-U --null-data", "--passthru"], [14, 4, 1, 2])[0]
+    return " ".join([mode, rng.choice(OUTPUTS), *flags, "-e", shlex.quote(pattern)])
 
 
 @pytest.mark.parametrize("seed", range(3 * FUZZ_SCALE))
 def test_generated_commands(tmp_path, seed):
     rng = random.Random(seed)
     pieces = [b"a", b"b", b" ", b"\n", b"\r\n", "é".encode(), b"\x80"]
-    files = {"unicode": random_text(rng), "empty": b"", "marked": b"\xef\xbb\xbfab\na"}
+    files = {"unicode": random_text(rng), "empty": b"", "marked": b"\xef\xbb\xbfab\na", "nul": b"ab\n\0a b\0"}
     for number in range(6):
         weights = [9, 9, 3, 5, number % 2, number > 3, number == 5]
         files[f"f{number}"] = b"".join(rng.choices(pieces, weights, k=rng.choice([9, 300, 2500])))

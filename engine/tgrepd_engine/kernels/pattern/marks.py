@@ -40,6 +40,12 @@ def must_be_decoded(query: Record, text: int, length: int) -> bool:
 
 
 @kernel
+def mark_every_line(text: int, last: int, marks: int) -> None:
+    for at in range(0, last + 1, LANES):
+        words_at(marks)[at >> 6] = lanes_equal(text + at, LINE_FEED) & first_lanes(last + 1 - at)
+
+
+@kernel
 def mark_by_arms(
     matching: Record, groups: int, segment: int, block: int, text: int, last: int, marks: int
 ) -> int:
@@ -48,9 +54,7 @@ def mark_by_arms(
     has_many_arms = query.arm_count > ARM_GROUPS
     if has_many_arms and not segment:
         # With no signature to rule most of them out, one pass by another engine is quicker.
-        for word in range((last >> 6) + 1):
-            at = LANES * word
-            words_at(marks)[word] = lanes_equal(text + at, LINE_FEED) & first_lanes(last + 1 - at)
+        mark_every_line(text, last, marks)
         return MARKED | DOUBTS_ALL
     non_ascii = query.approximate != 0 and has_non_ascii(text, last)
     outcome = 0

@@ -105,7 +105,8 @@ class Terms(Structure):
 
     `selected` has a byte for each file from `low` on, and is given if files without a match are wanted too.
     With `picks_files`, it leaves each file that has a selected line to the searcher. `max_count` limits
-    a file's lines, and `most_matches` its matches in a search that `is_multiline`.
+    a file's lines, and `most_matches` its matches in a search that `is_multiline`. In that, a file may also
+    be all one line.
     """
 
     segments: Address = 0
@@ -119,6 +120,7 @@ class Terms(Structure):
     max_count: int = 0
     has_max_count: int = 0
     is_multiline: int = 0
+    is_one_line: int = 0
     most_matches: int = 0
     before: int = 0
     after: int = 0

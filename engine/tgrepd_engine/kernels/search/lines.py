@@ -267,7 +267,9 @@ def take_lines(
             end, earlier = LANES * word + lowest_bit(ends), feeds & (ends & -ends) - 1
             start = LANES * (word + 1) - leading_zeros(earlier) if earlier else opening
             passed = _pass_context(terms, task, matching, batch, text, block, passed, start)
-            if passed < 0 or (task.matched_lines >= terms.max_count and not task.context_left):
+            if passed < 0 or (
+                task.matched_lines >= terms.max_count and (terms.passthru or not task.context_left)
+            ):
                 break
             if terms.stops_at_nonmatch:
                 if task.matched_lines and task.run_end != block[1] + start:

@@ -20,7 +20,7 @@ from tgrepd_engine.kernels.machine import (
     words_at,
 )
 from tgrepd_engine.kernels.pattern.layout import ONLY_SEARCHER, STOPPED
-from tgrepd_engine.kernels.pattern.marks import mark_matching_lines
+from tgrepd_engine.kernels.pattern.marks import mark_every_line, mark_matching_lines
 from tgrepd_engine.kernels.pattern.multiline import mark_touched_lines
 from tgrepd_engine.kernels.pattern.records import matching_at, query_at
 from tgrepd_engine.kernels.search.batch import add_file, has_room_for_file, mark_start_of_file, withdraw_file
@@ -130,9 +130,17 @@ def _search_whole(
     task.work += length
     matching.query = query_at(chooser, 0).across
     outcome = mark_touched_lines(matching, scratch.text, length, batch.marks, terms.most_matches)
-    if outcome < 0:
+    if outcome < 0 or terms.is_one_line:
         memset(batch.marks, 0, 8 * (length // LANES + 1))
+    if outcome >= 0 and terms.is_one_line:
+        outcome ^= query_at(matching.query, 0).invert
+        if outcome:
+            mark_every_line(
+                scratch.text, length - (bytes_at(scratch.text)[length - 1] == LINE_FEED), batch.marks
+            )
     outcome = _take_marked(terms, task, matching, batch, scratch, (length, 0, 1), outcome)
+    if terms.is_one_line:
+        task.matched_lines = min(task.matched_lines, 1)
     matching.query = chooser
     return FILE_IS_OVER if outcome == GO_ON else outcome
 
