@@ -26,6 +26,7 @@ FAULTS = (
     Fault("a match that starts too late", (), ("-F", "-P"), cure=r"--regexp=(?-u:\b\B)"),
     Fault("-v drops a file for a late NUL", ("-v", ("-l", "-q")), cure="-m1"),
     Fault("-q --sort misses a missing path", ("-q",), cure="--sort=none"),
+    Fault("-q stops short of a loop of links", ("-q", "-L"), ("--stats", "--json")),
     # From a pipe, ripgrep fills a buffer of another size.
     Fault("-U cuts the last U+FFFD short", ("-U", ("-E", "--encoding")), cure="--pre=cat"),
     Fault("-U crashes", ("-U", ("-m", "--json")), code=RIPGREP_CRASHED),

@@ -29,6 +29,17 @@ def test_a_named_encoding(tree):
     ways.expect("-E rot13 x", b"", code=2)
 
 
+def test_a_named_encoding_moves_offsets_and_hides_bytes_far_from_a_match(tree):
+    far = b"".join(b"%x\n" % (number * 7919) for number in range(9000))
+    ways = tree(
+        {"gb": "日本\n".encode("gb18030") + far + b"needle\n" + far + " \u212aite 表A\n".encode("gb18030")}
+    )
+    ways.expect("-E gb18030 -bo needle", b"gb:%d:needle\n" % (7 + len(far)))
+    ways.expect("-E gb18030 -ic kite", b"gb:1\n")
+    ways.expect("-E gb18030 -c 'ite 表A'", b"gb:1\n")
+    ways.expect("-E gb18030 -c ^日本", b"gb:1\n")
+
+
 def test_encodings_in_which_ascii_reads_differently(tree):
     shifted = b"plain\n" + b"text\n" * 4000 + "日本\n".encode("iso2022_jp")
     ways = tree({"ascii": b"needle", "shifted": shifted, "wide": "a needle\n".encode("utf-16-le")})

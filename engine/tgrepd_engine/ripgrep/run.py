@@ -151,8 +151,9 @@ def _list_files(options: Options, snapshot: Snapshot, job: Job, output: Output, 
         runs = pipeline.list_files(scope, snapshot, messages, job) if scope else [Listed([STDIN_LABEL])]
         for paths in (files.shown() for files in runs):
             found = True
-            if not options.quiet:
-                printing.print_paths(paths)
+            if options.quiet:
+                return True
+            printing.print_paths(paths)
     return found
 
 

@@ -11,7 +11,7 @@ from tgrepd_engine.kernels.index.layout import FOLD
 from tgrepd_engine.kernels.pattern import layout
 from tgrepd_engine.kernels.pattern.calls import prepare_query
 from tgrepd_engine.kernels.pattern.layout import ALL_WEIGHTS
-from tgrepd_engine.pattern.arms import EVERY_LINE, Arm, arms_across_lines, arms_of
+from tgrepd_engine.pattern.arms import EVERY_LINE, MOST_STEPS, Arm, arms_across_lines, arms_of
 from tgrepd_engine.pattern.engines.matcher import Matcher
 from tgrepd_engine.pattern.steps import CONTINUATIONS, NON_ASCII, SHIFTS, Step
 from tgrepd_engine.pattern.syntax.charsets import ASCII, NEWLINE
@@ -97,11 +97,25 @@ def _arms_for(tree: Node, matcher: Matcher, params: SearchParams, job: Job) -> l
     if params.crlf and matcher.isolates_lines:
         # Each line is judged without its carriage return, which arms would see.
         arms = [arm._replace(exact=False, gives_spans=False) for arm in arms]
-    if params.encoding == "auto":
-        return arms
-    # Decoding leaves most ASCII blocks as they are, and any other is a candidate.
-    odd_bytes = [NON_ASCII, SHIFTS] if has_shifts(params.encoding) else [NON_ASCII]
-    return [] if is_utf16(params.encoding) else [*arms, *(Arm([each], True, True) for each in odd_bytes)]
+    return arms if params.encoding == "auto" else _for_encoded_text(arms, params.encoding)
+
+
+def _for_encoded_text(arms: list[Arm], encoding: str) -> list[Arm]:
+    """With arms that never match ASCII, but whose plans hold wherever the decoded text may match."""
+    if is_utf16(encoding):
+        return []
+    rows = [[NON_ASCII], [SHIFTS]]
+    if not has_shifts(encoding):
+        # A run of ASCII in the text is the same run in the file. No other gram is.
+        rows = [
+            [
+                NON_ASCII,
+                *(NON_ASCII if step.accepts > ASCII else step for step in arm.steps[: MOST_STEPS - 1]),
+            ]
+            for arm in arms
+            if any(step.accepts > ASCII and _choices(step) for step in arm.steps)
+        ]
+    return [*arms, *(Arm(steps, exact=True, gives_spans=True) for steps in rows)]
 
 
 def _pack(arms: list[Arm], record: layout.Query, row_weights: bytes) -> "array[int]":

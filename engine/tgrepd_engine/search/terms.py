@@ -22,7 +22,7 @@ def kernels_serve(params: SearchParams, matcher: Matcher, wants: Wants) -> bool:
             return False
     # Read as UTF-16, a file with no NUL has no ASCII in it. That is all that the kernels can tell.
     return not is_utf16(params.encoding) or (
-        needs_ascii(matcher.tree) and not (params.invert_match or params.passthru or wants.sizes)
+        needs_ascii(matcher.tree) and not (params.invert_match or params.passthru)
     )
 
 

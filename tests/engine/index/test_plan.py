@@ -60,6 +60,11 @@ def test_a_backreference_is_planned_as_its_group(pattern, plan):
     assert plan_of(pattern, engine="pcre2") == plan
 
 
+def test_under_another_encoding_only_grams_of_ascii_are_needed():
+    assert plan_of("abc", encoding="gbk") == "'abc'"
+    assert plan_of("abc日", encoding="gbk").endswith(" OR non-ascii 'abc'")
+
+
 def test_the_rarest_grams_come_first(tmp_path):
     tree = Indexed(tmp_path, {f"f{size}": "abcde"[:size] + "\n" * 4 for size in (3, 4, 5)}).settle()
     index = tree.workspace.live.whole().index

@@ -1,8 +1,9 @@
 """Kernels that find the blocks whose signatures meet a plan."""
 
 from tgrepd_engine.kernels.files.disk import size_and_time
-from tgrepd_engine.kernels.index.layout import BLOCK_RECORD_BYTES
+from tgrepd_engine.kernels.index.layout import BLOCK_RECORD_BYTES, HAS_NON_ASCII
 from tgrepd_engine.kernels.index.records import block_at, segment_at, unit_at
+from tgrepd_engine.kernels.index.signature import row_of
 from tgrepd_engine.kernels.machine import (
     Record,
     bytes_at,
@@ -45,6 +46,15 @@ def block_meets(segment: Record, number: int, arm: Record) -> bool:
         if not _word_meeting(segment, number >> 6, arm, first) >> (number & 63) & 1:
             return bool(segment.is_damaged)
     return True
+
+
+@kernel
+def are_ascii(segment: Record, first: int, stop: int) -> bool:
+    """Of a run of blocks."""
+    lacking = words_at(segment.signatures + 8 * segment.words * row_of(HAS_NON_ASCII))
+    while first < stop and lacking[first >> 6] >> (first & 63) & 1:
+        first += 1
+    return first == stop and not segment.is_damaged
 
 
 @kernel

@@ -4,6 +4,7 @@ from ctypes import sizeof
 
 from tgrepd_engine.kernels.files.records import names_at
 from tgrepd_engine.kernels.index.blocks import close_file
+from tgrepd_engine.kernels.index.candidates import are_ascii
 from tgrepd_engine.kernels.index.layout import BLOCK_RECORD_BYTES, READ_WHOLE, Document, Segment
 from tgrepd_engine.kernels.index.records import block_at, document_at, segment_at, unit_at
 from tgrepd_engine.kernels.layout import LINE_FEED, RETURN
@@ -93,7 +94,12 @@ def _begin_file(terms: Record, task: Record, batch: Record, scratch: Record) -> 
     document = document_at(segment.documents, block_at(segment.blocks, unit.block).document)
     task.block, task.block_stop = unit.block, document.first_block + document.block_count
     task.size = document.size
-    return GO_ON
+    # Under `-E`, any other text moves the offsets of what follows it.
+    return (
+        GO_ON
+        if terms.drops_mark or are_ascii(segment, document.first_block, task.block_stop)
+        else FOR_SEARCHER
+    )
 
 
 @kernel
