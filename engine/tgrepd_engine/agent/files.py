@@ -1,8 +1,8 @@
 """Lists a target's files some at a time, so that a tool need not hold them all."""
 
 import os
-from collections.abc import Callable, Iterator
-from itertools import compress
+from collections.abc import Iterator, Sequence
+from operator import neg
 from typing import Any
 
 from tgrepd_engine.agent.target import Target
@@ -22,23 +22,21 @@ class _Seen:
         self._recent: set[int] = set()
         self._older: Any = None
 
-    def add(self, paths: list[bytes]) -> list[bool]:
-        """Says which are new."""
-        hashes, recent, older = list(map(hash, paths)), self._recent, self._older
-        add: Callable[[int], object] = recent.add
-        are_new = [not (each in recent or add(each)) for each in hashes]
+    def add(self, paths: list[bytes]) -> Sequence[int]:
+        """The positions of those that are new."""
+        hashes, older = list(map(hash, paths)), self._older
+        new = set(hashes) - self._recent
         if older is not None:
-            are_new = ((older.take(older.searchsorted(hashes), mode="clip") != hashes) & are_new).tolist()
-        if len(recent) > MOST_IN_A_SET:
+            new.difference_update(older.take(older.searchsorted(hashes), mode="clip").tolist())
+        self._recent |= new
+        if len(self._recent) > MOST_IN_A_SET:
             import numpy as np
 
-            self._older = np.sort(
-                np.append(
-                    np.fromiter(recent, np.int64), older if older is not None else np.empty(0, np.int64)
-                )
-            )
-            recent.clear()
-        return are_new
+            recent = np.fromiter(self._recent, np.int64)
+            self._older, self._recent = np.sort(recent if older is None else np.append(older, recent)), set()
+        if len(new) in (0, len(paths)):
+            return range(len(new))
+        return list({each: at for at, each in enumerate(hashes) if each in new}.values())
 
 
 class TargetFiles:
@@ -55,17 +53,20 @@ class TargetFiles:
     def by_age(self, options: Scope) -> Iterator[tuple[list[str], list[int]]]:
         """Runs of paths, with numbers that are lower for the newer files."""
         for paths, times in self._runs(options):
-            yield paths, [-time for time in times or map(self._modified, paths)]
+            yield paths, list(map(neg, times or map(self._modified, paths)))
 
     def _runs(self, options: Scope) -> Iterator[tuple[list[str], list[int] | None]]:
         snapshot = self._target.snapshot
         for scope in self._target.scopes(options):
             report, is_empty = Report(scope, snapshot), True
             for files in pipeline.list_files(scope, snapshot, report, self._job):
-                paths, times, is_empty = report.all_relative(files.shown()), files.times(), False
-                are_new = self._seen.add(paths)
-                if joined := b"\0".join(compress(paths, are_new)):
-                    yield os.fsdecode(joined).split("\0"), times and list(compress(times, are_new))
+                paths, is_empty = report.all_relative(files.shown()), False
+                if not (new := self._seen.add(paths)):
+                    continue
+                times = files.times()
+                if len(new) < len(paths):
+                    paths, times = [paths[at] for at in new], times and [times[at] for at in new]
+                yield os.fsdecode(b"\0".join(paths)).split("\0"), times
             if is_empty:
                 report.require_a_path()
             self.errors += report.errors

@@ -15,7 +15,7 @@ from tgrepd_engine.agent.names import near_names
 from tgrepd_engine.agent.page import Page, most_results
 from tgrepd_engine.agent.places import places
 from tgrepd_engine.agent.reply import Reply
-from tgrepd_engine.agent.shortlist import Shortlist
+from tgrepd_engine.agent.shortlist import Shortlist, beyond
 from tgrepd_engine.agent.spelling import escaped
 from tgrepd_engine.agent.target import Target
 from tgrepd_engine.files.problems import Problems
@@ -41,7 +41,7 @@ def glob(arguments: GlobArguments, call: ToolParams, snapshot: Snapshot, job: Jo
         follow=arguments.follow,
         glob_case_insensitive=arguments.case_insensitive,
     )
-    listing, most = TargetFiles(target, job), most_results(arguments, budget)
+    listing, most = TargetFiles(target, job), most_results(arguments, budget, budget.paths)
     own, source = Shortlist(listing.by_age(options), most), job.origin
     wider, notes = _with_ignored(options, bool(own.total), arguments, target, job)
     ignored = Shortlist(listing.by_age(wider) if wider else (), max(most - own.total, 0))
@@ -53,7 +53,7 @@ def glob(arguments: GlobArguments, call: ToolParams, snapshot: Snapshot, job: Jo
     shown = reply.fill(page, target.show)
     if reply.close(page, total, "narrow pattern or path"):
         reply.notes.insert(1, f"Showing {len(shown)} of {total} paths, newest first.")
-        reply.notes += places(own.beyond(page.passed) + ignored.beyond(page.passed - own.total), target.show)
+        reply.notes += places(beyond(page.passed, own, ignored), target.show)
         if budget.spill > page.passed and not page.before:
             label = present.spill_label(budget.spill, total, "path", "Full sorted result")
             spill = Spill(label, "\n".join(map(target.show, files[: budget.spill])))

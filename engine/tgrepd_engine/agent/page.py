@@ -27,9 +27,13 @@ def _start(arguments: Paged) -> tuple[int, str | None]:
     return count, digest
 
 
-def most_results(arguments: Paged, budget: Budget) -> int:
+def _size(arguments: Paged, budget: Budget, usual_size: int) -> int:
+    return min(arguments.max_results or usual_size, budget.max_matches)
+
+
+def most_results(arguments: Paged, budget: Budget, usual_size: int) -> int:
     """No answer needs more of the first results."""
-    return max(_start(arguments)[0] + budget.max_matches, budget.spill)
+    return max(_start(arguments)[0] + _size(arguments, budget, usual_size), budget.spill)
 
 
 class Page(Generic[Item]):
@@ -46,7 +50,7 @@ class Page(Generic[Item]):
         usual_size: int,
         identify: Callable[[Item], str] = repr,
     ) -> None:
-        self.size = min(arguments.max_results or usual_size, budget.max_matches)
+        self.size = _size(arguments, budget, usual_size)
         self.items: list[Item] = []
         self.notes: list[str] = []
         self._identify = identify

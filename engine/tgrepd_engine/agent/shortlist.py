@@ -2,9 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from itertools import chain, islice, repeat
+from operator import itemgetter
 
 # So many more are kept, so that a note can still name single files when few are left.
-SPARE = 10_000
+SPARE = 200
+SORTED_AT_ONCE = 40_000
 
 
 class Shortlist:
@@ -13,21 +16,24 @@ class Shortlist:
     def __init__(self, runs: Iterable[tuple[list[str], list[int]]], most: int) -> None:
         self.paths: list[str] = []
         self._ranks: list[int] = []
-        self._dropped: Counter[str] = Counter()
+        self.dropped: Counter[str] = Counter()
         for paths, ranks in runs:
             self.paths += paths
             self._ranks += ranks
-            if len(self.paths) > 2 * (most + SPARE):
+            if len(self.paths) > most + SORTED_AT_ONCE:
                 self._keep(most + SPARE)
-        self._keep(len(self.paths))
-        self.total = len(self.paths) + self._dropped.total()
-
-    def beyond(self, count: int) -> Counter[str]:
-        """All but the first so many, as `places` takes them."""
-        return Counter(self.paths[max(count, 0) :]) + self._dropped
+        self._keep(most + SPARE)
+        self.total = len(self.paths) + self.dropped.total()
 
     def _keep(self, count: int) -> None:
-        paths, ranks = self.paths, self._ranks
-        order = sorted(range(len(ranks)), key=ranks.__getitem__)
-        self._dropped.update(path[: path.rfind("/") + 1] for path in map(paths.__getitem__, order[count:]))
-        self.paths, self._ranks = [paths[at] for at in order[:count]], [ranks[at] for at in order[:count]]
+        path_at, rank_at = self.paths.__getitem__, self._ranks.__getitem__
+        order = sorted(range(len(self.paths)), key=rank_at)
+        self.dropped.update(map(itemgetter(0), map(str.rpartition, map(path_at, order[count:]), repeat("/"))))
+        self.paths, self._ranks = list(map(path_at, order[:count])), list(map(rank_at, order[:count]))
+
+
+def beyond(count: int, *lists: Shortlist) -> dict[str, int]:
+    """All but the first so many of these lists in a row, as `places` takes them."""
+    kept = islice(chain.from_iterable(each.paths for each in lists), count, None)
+    dropped = sum((each.dropped for each in lists), Counter[str]())
+    return dict.fromkeys(kept, 1) | {name and f"{name}/": number for name, number in dropped.items()}

@@ -136,9 +136,11 @@ def test_glob_holds_only_the_paths_that_it_may_show(tmp_path, monkeypatch):
     def answers():
         return [each.text for each in pages(tmp_path, "glob", arguments, budget)]
 
-    expected = answers()
+    with monkeypatch.context() as holding_all:
+        holding_all.setattr(shortlist, "SPARE", len(names))
+        expected = answers()
     assert "(Not shown: 300 in ./built/, 266 in b/, 264 in ./a/.)" in expected[0] and len(expected) == 13
-    monkeypatch.setattr(shortlist, "SPARE", 70)
+    monkeypatch.setattr(shortlist, "SORTED_AT_ONCE", 70)
     monkeypatch.setattr(files, "MOST_IN_A_SET", 100)
     monkeypatch.setattr(snapshot, "WALK_BATCH", 64)
     assert answers() == expected
