@@ -7,7 +7,7 @@ from tgrepd_engine.kernels.machine import LANES, Record, copy_lanes, kernel, mem
 from tgrepd_engine.kernels.pattern.layout import ONLY_SEARCHER
 from tgrepd_engine.kernels.pattern.spans import find_spans, write_replacement
 from tgrepd_engine.kernels.search.layout import BATCH_BYTES, File, Line, Span
-from tgrepd_engine.kernels.search.records import file_at, line_at, span_at
+from tgrepd_engine.kernels.search.records import Run, file_at, line_at, span_at
 
 FILE_BYTES, LINE_BYTES, SPAN_BYTES = sizeof(File), sizeof(Line), sizeof(Span)
 
@@ -63,20 +63,21 @@ def add_file(terms: Record, task: Record, batch: Record, flags: int) -> None:
 
 
 @kernel
-def add_spans(
-    terms: Record, task: Record, matching: Record, batch: Record, line: int, length: int, limit: int
-) -> int:
+def add_spans(run: Run, line: int, length: int, limit: int) -> int:
     """A line's spans that start before `limit`, and their replacements. Returns how many, or a failure."""
+    batch = run.batch
     first, room = batch.span_count, batch.span_room - batch.span_count
-    count: int = find_spans(matching, line, length, batch.spans + SPAN_BYTES * first, room)
+    count: int = find_spans(run.matching, line, length, batch.spans + SPAN_BYTES * first, room)
     if not 0 <= count <= room:
         return count if count < 0 else ONLY_SEARCHER
     while count and span_at(batch.spans, first + count - 1).start >= limit:
         count -= 1
-    for index in range(first, first + count if terms.replaces else first):
-        span, room = span_at(batch.spans, index), _text_left(terms, task, batch)
+    for index in range(first, first + count if run.terms.replaces else first):
+        span, room = span_at(batch.spans, index), _text_left(run.terms, run.task, batch)
         target = batch.text + batch.text_used
-        written: int = write_replacement(matching, line, length, span.start + 0, span.end + 0, target, room)
+        written: int = write_replacement(
+            run.matching, line, length, span.start + 0, span.end + 0, target, room
+        )
         if not 0 <= written <= room:
             return written if written < 0 else ONLY_SEARCHER
         replacement = span_at(batch.replacements, index)

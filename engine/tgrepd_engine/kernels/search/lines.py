@@ -30,6 +30,7 @@ from tgrepd_engine.kernels.pattern.looks import has_bit, is_continuation
 from tgrepd_engine.kernels.pattern.spans import find_spans
 from tgrepd_engine.kernels.search.batch import add_line, add_spans
 from tgrepd_engine.kernels.search.layout import CONTEXT, LEADING, LINES
+from tgrepd_engine.kernels.search.records import Run
 from tgrepd_engine.text.kinds import LOOK_AHEAD
 
 Block = tuple[int, int, int]
@@ -75,161 +76,113 @@ def _end_of_matches(batch: Record, text: int, block: Block, end: int) -> int:
 
 
 @kernel
-def _add_row_spans(
-    terms: Record,
-    task: Record,
-    matching: Record,
-    batch: Record,
-    text: int,
-    block: Block,
-    start: int,
-    end: int,
-) -> int:
+def _add_row_spans(run: Run, block: Block, start: int, end: int) -> int:
     # ripgrep drops an empty match at the end of a line that has no line end.
-    line, length = text + start, min(end + 1, block[0]) - start
-    if not terms.is_multiline:
-        return add_spans(terms, task, matching, batch, line, end - start, length)
+    line, length = run.scratch.text + start, min(end + 1, block[0]) - start
+    if not run.terms.is_multiline:
+        return add_spans(run, line, end - start, length)
     data, seen = bytes_at(line), min(length + LOOK_AHEAD, block[0] - start)
     if is_continuation(data[0]):
         return ONLY_SEARCHER
     hidden, data[seen] = data[seen], LINE_FEED
-    count = add_spans(terms, task, matching, batch, line, seen, length)
+    count = add_spans(run, line, seen, length)
     data[seen] = hidden
     return count
 
 
 @inlined
-def _list_line(
-    terms: Record,
-    task: Record,
-    matching: Record,
-    batch: Record,
-    text: int,
-    block: Block,
-    start: int,
-    end: int,
-    flags: int,
-) -> int:
+def _list_line(run: Run, block: Block, start: int, end: int, flags: int) -> int:
     """List a line as the next. Returns where the one after it starts."""
+    terms, task = run.terms, run.task
     length, spans = min(end + 1, block[0]) - start, 0
     # Context holds matches only when the search is inverted.
     if task.finds_spans and (terms.invert if flags else terms.is_multiline or not terms.invert):
-        spans = _add_row_spans(terms, task, matching, batch, text, block, start, end)
+        spans = _add_row_spans(run, block, start, end)
         if spans < 0:
             return spans
         task.matches += 0 if flags else spans
-    added = add_line(terms, task, batch, text + start, length, block[1] + start, spans, flags)
+    added = add_line(terms, task, run.batch, run.scratch.text + start, length, block[1] + start, spans, flags)
     if terms.is_multiline:
-        task.listed_through += count_equal(text + start, end - start, LINE_FEED)
+        task.listed_through += count_equal(run.scratch.text + start, end - start, LINE_FEED)
     return end + 1 if added else ONLY_SEARCHER
 
 
 @kernel
-def _list_leading(
-    terms: Record,
-    task: Record,
-    matching: Record,
-    batch: Record,
-    text: int,
-    block: Block,
-    start: int,
-    stop: int,
-) -> int:
+def _list_leading(run: Run, block: Block, start: int, stop: int) -> int:
     while 0 <= start < stop:
-        start = _list_line(
-            terms, task, matching, batch, text, block, start, line_end(text, start), CONTEXT | LEADING
-        )
+        start = _list_line(run, block, start, line_end(run.scratch.text, start), CONTEXT | LEADING)
     return min(start, 0)
 
 
 @kernel
-def _list_earlier_blocks(
-    terms: Record, task: Record, matching: Record, batch: Record, scratch: Record, first: int
-) -> int:
+def _list_earlier_blocks(run: Run, first: int) -> int:
     """List the lines from number `first` up to `task.block`, and load that block again."""
+    task = run.task
     blocks, number = segment_at(task.segment, 0).blocks, task.block - 1
     while block_at(blocks, number).first_line > first:
         number -= 1
     task.listed_through = first - 1
     while True:
-        block = load_indexed(terms, task, number, scratch)
+        block = load_indexed(run.terms, task, number, run.scratch)
         if block[0] < 0 or number == task.block:
             return ONLY_SEARCHER if block[0] < 0 else 0
         count = block_at(blocks, number + 1).first_line - task.listed_through - 1
-        start, _ = lines_back(scratch.text, 0, block[0], count)
-        failure = _list_leading(terms, task, matching, batch, scratch.text, block, start, block[0])
+        start, _ = lines_back(run.scratch.text, 0, block[0], count)
+        failure = _list_leading(run, block, start, block[0])
         if failure:
             return failure
         number += 1
 
 
 @kernel
-def _pass_context(
-    terms: Record, task: Record, matching: Record, batch: Record, text: int, block: Block, at: int, stop: int
-) -> int:
+def _pass_context(run: Run, block: Block, at: int, stop: int) -> int:
     """Take what is due of the last match's context, between `at` and `stop`. Returns where that ends."""
+    task = run.task
     while task.context_left and 0 <= at < stop:
         task.context_left -= 1
-        if lists_lines(terms, task):
-            at = _list_line(terms, task, matching, batch, text, block, at, line_end(text, at), CONTEXT)
+        if lists_lines(run.terms, task):
+            at = _list_line(run, block, at, line_end(run.scratch.text, at), CONTEXT)
         else:
-            at = line_end(text, at) + 1
+            at = line_end(run.scratch.text, at) + 1
     return at
 
 
 @kernel
-def _count_spans(
-    terms: Record,
-    task: Record,
-    matching: Record,
-    batch: Record,
-    text: int,
-    block: Block,
-    start: int,
-    end: int,
-) -> int:
-    if not terms.is_multiline and (terms.invert or end < block[0]):
-        return 1 if terms.invert else int(find_spans(matching, text + start, end - start, 0, 0))
+def _count_spans(run: Run, block: Block, start: int, end: int) -> int:
+    terms, batch = run.terms, run.batch
+    if terms.invert and not terms.is_multiline:
+        return 1
+    if end < block[0] and not terms.is_multiline:
+        return int(find_spans(run.matching, run.scratch.text + start, end - start, 0, 0))
     first_span, first_byte = batch.span_count, batch.text_used
-    count = _add_row_spans(terms, task, matching, batch, text, block, start, end)
+    count = _add_row_spans(run, block, start, end)
     batch.span_count, batch.text_used = first_span, first_byte
     return count
 
 
 @kernel
-def _take_match(
-    terms: Record,
-    task: Record,
-    matching: Record,
-    batch: Record,
-    scratch: Record,
-    block: Block,
-    floor: int,
-    start: int,
-    end: int,
-    number: int,
-) -> int:
+def _take_match(run: Run, block: Block, floor: int, start: int, end: int, number: int) -> int:
     """Take the row at `start`, with the context that leads up to it from `floor` on. Returns its end."""
-    text = scratch.text
+    terms, task, text = run.terms, run.task, run.scratch.text
     if terms.is_multiline and not terms.invert:
-        end = _end_of_matches(batch, text, block, end)
+        end = _end_of_matches(run.batch, text, block, end)
     if lists_lines(terms, task):
         first = max(number - terms.before, task.listed_through + 1)
         if first < block[2]:
-            failure = _list_earlier_blocks(terms, task, matching, batch, scratch, first)
+            failure = _list_earlier_blocks(run, first)
             if failure:
                 return failure
         lead, count = lines_back(text, floor, start, number - first)
         task.listed_through = number - count - 1
-        failure = _list_leading(terms, task, matching, batch, text, block, lead, start) if count else 0
+        failure = _list_leading(run, block, lead, start) if count else 0
         if failure:
             return failure
         task.room -= 1
-        following = _list_line(terms, task, matching, batch, text, block, start, end, 0)
+        following = _list_line(run, block, start, end, 0)
         if following < 0:
             return following
     elif task.finds_spans:
-        count = _count_spans(terms, task, matching, batch, text, block, start, end)
+        count = _count_spans(run, block, start, end)
         if count < 0:
             return count
         task.matches += max(count, 1)
@@ -246,11 +199,10 @@ def _needs_each_line(terms: Record, task: Record) -> bool:
 
 
 @kernel
-def take_lines(
-    terms: Record, task: Record, matching: Record, batch: Record, scratch: Record, block: Block
-) -> int:
+def take_lines(run: Run, block: Block) -> int:
     """Take the selected lines of a block, and clear its marks."""
-    text, marks, length = scratch.text, words_at(batch.marks), block[0]
+    terms, task = run.terms, run.task
+    text, marks, length = run.scratch.text, words_at(run.batch.marks), block[0]
     last = length - (bytes_at(text)[length - 1] == LINE_FEED)
     words = last // LANES + 1
     # The lines before `passed` have been dealt with. A word opens in the line at `opening`, number `first`.
@@ -266,10 +218,9 @@ def take_lines(
                 break
             end, earlier = LANES * word + lowest_bit(ends), feeds & (ends & -ends) - 1
             start = LANES * (word + 1) - leading_zeros(earlier) if earlier else opening
-            passed = _pass_context(terms, task, matching, batch, text, block, passed, start)
-            if passed < 0 or (
-                task.matched_lines >= terms.max_count and (terms.passthru or not task.context_left)
-            ):
+            passed = _pass_context(run, block, passed, start)
+            is_past_limit = task.matched_lines >= terms.max_count
+            if passed < 0 or (is_past_limit and (terms.passthru or not task.context_left)):
                 break
             if terms.stops_at_nonmatch:
                 if task.matched_lines and task.run_end != block[1] + start:
@@ -278,12 +229,10 @@ def take_lines(
                 task.run_end = block[1] + end + 1
             if passed <= start:
                 number = first + count_bits(earlier)
-                passed = _take_match(terms, task, matching, batch, scratch, block, passed, start, end, number)
+                passed = _take_match(run, block, passed, start, end, number)
             task.matched_lines += 1
             ends &= ends - 1
-        opening, first = (
-            LANES * (word + 1) - leading_zeros(feeds) if feeds else opening,
-            first + count_bits(feeds),
-        )
-    memset(batch.marks, 0, 8 * words)
-    return min(_pass_context(terms, task, matching, batch, text, block, passed, length), 0)
+        opening = LANES * (word + 1) - leading_zeros(feeds) if feeds else opening
+        first += count_bits(feeds)
+    memset(run.batch.marks, 0, 8 * words)
+    return min(_pass_context(run, block, passed, length), 0)

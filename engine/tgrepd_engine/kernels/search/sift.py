@@ -21,8 +21,7 @@ from tgrepd_engine.kernels.machine import (
     words_at,
 )
 from tgrepd_engine.kernels.pattern.layout import ONLY_SEARCHER, STOPPED
-from tgrepd_engine.kernels.pattern.marks import mark_every_line, mark_matching_lines
-from tgrepd_engine.kernels.pattern.multiline import mark_touched_lines
+from tgrepd_engine.kernels.pattern.marks import mark_matching_lines
 from tgrepd_engine.kernels.pattern.records import matching_at, query_at
 from tgrepd_engine.kernels.search.batch import add_file, has_room_for_file, mark_start_of_file, withdraw_file
 from tgrepd_engine.kernels.search.layout import (
@@ -41,8 +40,8 @@ from tgrepd_engine.kernels.search.layout import (
 )
 from tgrepd_engine.kernels.search.lines import Block, frame, lines_back, lists_lines, load_indexed, take_lines
 from tgrepd_engine.kernels.search.pieces import SKIPPED, close_pieces, is_clean_ahead, open_pieces, read_piece
-from tgrepd_engine.kernels.search.records import batch_at, task_at, terms_at
-from tgrepd_engine.kernels.search.whole import load_whole
+from tgrepd_engine.kernels.search.records import Run, batch_at, task_at, terms_at
+from tgrepd_engine.kernels.search.whole import load_whole, mark_whole
 
 DOCUMENT_RECORD_BYTES, SEGMENT_RECORD_BYTES = sizeof(Document), sizeof(Segment)
 # Beside the reasons to return: the search goes on, in this file or in the next.
@@ -77,16 +76,17 @@ def _has_unit(task: Record) -> bool:
 
 
 @kernel
-def _begin_file(terms: Record, task: Record, batch: Record, scratch: Record) -> int:
+def _begin_file(run: Run) -> int:
+    terms, task = run.terms, run.task
     task.in_file, task.segment, task.size = 1, 0, 0
     task.matched_lines = task.matches = task.listed_through = task.released_through = task.run_end = 0
     task.context_left = terms.after if terms.passthru else 0
-    mark_start_of_file(task, batch)
+    mark_start_of_file(task, run.batch)
     if not _has_unit(task):
         return FILE_IS_OVER
     unit = unit_at(task.units, task.unit)
     if unit.segment == READ_WHOLE:
-        if not open_pieces(terms, task, scratch):
+        if not open_pieces(terms, task, run.scratch):
             return FOR_SEARCHER
         return OPENED_LARGE if task.size > LARGE_FILE and not (terms.invert or terms.passthru) else GO_ON
     task.segment = terms.segments + SEGMENT_RECORD_BYTES * unit.segment
@@ -113,79 +113,67 @@ def _leave_file(task: Record, scratch: Record) -> None:
 
 
 @kernel
-def _take_marked(
-    terms: Record, task: Record, matching: Record, batch: Record, scratch: Record, block: Block, outcome: int
-) -> int:
+def _take_marked(run: Run, block: Block, outcome: int) -> int:
     """`outcome` is that of marking the block's lines."""
+    terms, task = run.terms, run.task
     if outcome > 0 or (outcome == 0 and (terms.invert or task.context_left)):
         if terms.picks_files or (task.runs_ahead and block[0] > LONG_LINE and lists_lines(terms, task)):
-            memset(batch.marks, 0, 8 * (block[0] // LANES + 1))
+            memset(run.batch.marks, 0, 8 * (block[0] // LANES + 1))
             return FOR_SEARCHER if terms.picks_files else AWAITS_TURN
-        outcome = take_lines(terms, task, matching, batch, scratch, block)
+        outcome = take_lines(run, block)
     return INTERRUPTED if outcome == STOPPED else FOR_SEARCHER if outcome == ONLY_SEARCHER else GO_ON
 
 
 @kernel
-def _search_whole(
-    terms: Record, task: Record, matching: Record, batch: Record, scratch: Record, held: int
-) -> int:
+def _search_whole(run: Run, held: int) -> int:
     """A file that a multiline query has chosen, as one block."""
-    length, chooser = load_whole(terms, task, scratch, held), matching.query
+    task, matching = run.task, run.matching
+    length, chooser = load_whole(run.terms, task, run.scratch, held), matching.query
     if length < 0:
         return FOR_SEARCHER
     task.work += length
     matching.query = query_at(chooser, 0).across
-    outcome = mark_touched_lines(matching, scratch.text, length, batch.marks, terms.most_matches)
-    if outcome < 0 or terms.is_one_line:
-        memset(batch.marks, 0, 8 * (length // LANES + 1))
-    if outcome >= 0 and terms.is_one_line:
-        outcome ^= query_at(matching.query, 0).invert
-        if outcome:
-            mark_every_line(
-                scratch.text, length - (bytes_at(scratch.text)[length - 1] == LINE_FEED), batch.marks
-            )
-    outcome = _take_marked(terms, task, matching, batch, scratch, (length, 0, 1), outcome)
-    if terms.is_one_line:
+    outcome = _take_marked(run, (length, 0, 1), mark_whole(run, length))
+    if run.terms.is_one_line:
         task.matched_lines = min(task.matched_lines, 1)
     matching.query = chooser
     return FILE_IS_OVER if outcome == GO_ON else outcome
 
 
 @kernel
-def _search_block(
-    terms: Record, task: Record, matching: Record, batch: Record, scratch: Record, block: Block, groups: int
-) -> int:
-    length = block[0]
+def _search_block(run: Run, block: Block, groups: int) -> int:
+    task, scratch, length = run.task, run.scratch, block[0]
     if length <= 0:
         return FOR_SEARCHER if length else GO_ON
     last = length - (bytes_at(scratch.text)[length - 1] == LINE_FEED)
-    if terms.crlf and bytes_at(scratch.text)[length - 1] == RETURN:
+    if run.terms.crlf and bytes_at(scratch.text)[length - 1] == RETURN:
         return FOR_SEARCHER  # The frame's line feed would make a line end of it.
     task.work += length
     outcome = 0
     if groups:
         outcome = mark_matching_lines(
-            matching, groups, task.segment, task.block, scratch.text, last, batch.marks
+            run.matching, groups, task.segment, task.block, scratch.text, last, run.batch.marks
         )
-    if outcome == ONLY_SEARCHER and terms.is_multiline:
-        return _search_whole(terms, task, matching, batch, scratch, length)
-    return _take_marked(terms, task, matching, batch, scratch, block, outcome)
+    if outcome == ONLY_SEARCHER and run.terms.is_multiline:
+        return _search_whole(run, length)
+    return _take_marked(run, block, outcome)
 
 
 @kernel
-def _search_next_block(terms: Record, task: Record, matching: Record, batch: Record, scratch: Record) -> int:
+def _search_next_block(run: Run) -> int:
     """The next candidate of an indexed file, or the block that its context runs on into."""
+    task = run.task
     is_candidate = _has_unit(task) and (
         not task.context_left or unit_at(task.units, task.unit).block == task.block
     )
     groups = 0
     if is_candidate:
         task.block, groups = unit_at(task.units, task.unit).block, unit_at(task.units, task.unit).groups
-        _fetch_ahead(terms, task)
+        _fetch_ahead(run.terms, task)
     elif not task.context_left or task.block == task.block_stop:
         return FILE_IS_OVER
-    block = load_indexed(terms, task, task.block, scratch)
-    outcome = _search_block(terms, task, matching, batch, scratch, block, groups)
+    block = load_indexed(run.terms, task, task.block, run.scratch)
+    outcome = _search_block(run, block, groups)
     if outcome == GO_ON:
         task.block += 1
         task.unit += is_candidate
@@ -193,8 +181,9 @@ def _search_next_block(terms: Record, task: Record, matching: Record, batch: Rec
 
 
 @kernel
-def _search_next_piece(terms: Record, task: Record, matching: Record, batch: Record, scratch: Record) -> int:
+def _search_next_piece(run: Run) -> int:
     """A piece starts with those lines of the one before that could yet be shown as context."""
+    terms, task, scratch = run.terms, run.task, run.scratch
     if task.offset == task.size:
         return FILE_IS_OVER
     length = read_piece(terms, task, scratch)
@@ -203,7 +192,7 @@ def _search_next_piece(terms: Record, task: Record, matching: Record, batch: Rec
         return FILE_IS_OVER
     frame(scratch, max(length, 0))
     block = length, task.offset - task.text_start, task.number
-    outcome = _search_block(terms, task, matching, batch, scratch, block, -1)
+    outcome = _search_block(run, block, -1)
     if outcome == GO_ON:
         kept_from = length
         if task.offset + length < task.size and lists_lines(terms, task):
@@ -216,15 +205,16 @@ def _search_next_piece(terms: Record, task: Record, matching: Record, batch: Rec
 
 
 @kernel
-def _step(terms: Record, task: Record, matching: Record, batch: Record, scratch: Record) -> int:
+def _step(run: Run) -> int:
+    terms, task, batch = run.terms, run.task, run.batch
     if task.in_file:
         if task.run_end < 0 or (task.matched_lines >= terms.max_count and not task.context_left):
             return FILE_IS_OVER
         if not has_room_for_file(terms, task, batch):
             return BATCH_FULL
         if task.segment:
-            return _search_next_block(terms, task, matching, batch, scratch)
-        return _search_next_piece(terms, task, matching, batch, scratch)
+            return _search_next_block(run)
+        return _search_next_piece(run)
     upcoming = unit_at(task.units, task.unit).position + 0 if task.unit < task.unit_count else task.high
     while task.position < upcoming and not (
         terms.selected and bytes_at(terms.selected)[task.position - terms.low]
@@ -232,7 +222,7 @@ def _step(terms: Record, task: Record, matching: Record, batch: Record, scratch:
         task.position = task.position + 1 if terms.selected else upcoming
     if task.position == task.high:
         return FINISHED
-    return _begin_file(terms, task, batch, scratch) if has_room_for_file(terms, task, batch) else BATCH_FULL
+    return _begin_file(run) if has_room_for_file(terms, task, batch) else BATCH_FULL
 
 
 @entry_point
@@ -273,9 +263,9 @@ def sift(
         matching_at(matching_address, 0),
     )
     batch, scratch = batch_at(batch_address, 0), scratch_at(scratch_address, 0)
-    task.work, outcome = 0, GO_ON
+    run, task.work, outcome = Run(terms, task, matching, batch, scratch), 0, GO_ON
     while outcome == GO_ON and task.work < TEXT_PER_CALL:
-        outcome = _step(terms, task, matching, batch, scratch)
+        outcome = _step(run)
         releases = task.in_file and outcome in (FILE_IS_OVER, BATCH_FULL, AWAITS_TURN)
         if (
             releases

@@ -1,12 +1,16 @@
-"""The kernel that reads a file whole, for a multiline search."""
+"""Kernels that read a file whole and mark its lines, for a multiline search or under `--null-data`."""
 
 from tgrepd_engine.kernels.files.disk import read_fully
 from tgrepd_engine.kernels.files.records import names_at
 from tgrepd_engine.kernels.index.blocks import load_block
 from tgrepd_engine.kernels.index.records import block_at, document_at, segment_at
-from tgrepd_engine.kernels.layout import TEXT_BYTES
-from tgrepd_engine.kernels.machine import Record, kernel, memchr
+from tgrepd_engine.kernels.layout import LINE_FEED, TEXT_BYTES
+from tgrepd_engine.kernels.machine import LANES, Record, bytes_at, kernel, memchr, memset
+from tgrepd_engine.kernels.pattern.marks import mark_every_line
+from tgrepd_engine.kernels.pattern.multiline import mark_touched_lines
+from tgrepd_engine.kernels.pattern.records import query_at
 from tgrepd_engine.kernels.search.lines import frame
+from tgrepd_engine.kernels.search.records import Run
 
 
 @kernel
@@ -32,3 +36,17 @@ def load_whole(terms: Record, task: Record, scratch: Record, held: int) -> int:
     # Unpacking may write past a block's end.
     frame(scratch, length)
     return length
+
+
+@kernel
+def mark_whole(run: Run, length: int) -> int:
+    """As `mark_matching_lines`. A file that is one line has all its line feeds marked, if it is selected."""
+    text, marks = run.scratch.text, run.batch.marks
+    outcome = mark_touched_lines(run.matching, text, length, marks, run.terms.most_matches)
+    if outcome < 0 or run.terms.is_one_line:
+        memset(marks, 0, 8 * (length // LANES + 1))
+    if outcome >= 0 and run.terms.is_one_line:
+        outcome ^= query_at(run.matching.query, 0).invert
+        if outcome:
+            mark_every_line(text, length - (bytes_at(text)[length - 1] == LINE_FEED), marks)
+    return outcome
