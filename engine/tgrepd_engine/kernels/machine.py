@@ -243,9 +243,10 @@ def first_lanes(count: int) -> int:
 
 @kernel
 def has_byte_within(text: int, length: int, low: int, high: int) -> bool:
-    found = 0
-    for at in range(0, length, LANES):
-        found |= lanes_within(text + at, 0, low, high - low) & first_lanes(length - at)
+    whole = length & -LANES
+    found = lanes_within(text + whole, 0, low, high - low) & first_lanes(length - whole)
+    for at in range(0, whole, LANES):
+        found |= lanes_within(text + at, 0, low, high - low)
     return found != 0
 
 
@@ -256,9 +257,10 @@ def has_non_ascii(text: int, length: int) -> bool:
 
 @kernel
 def count_equal(text: int, length: int, byte: int) -> int:
-    count = 0
-    for at in range(0, length, LANES):
-        count += count_bits(lanes_equal(text + at, byte) & first_lanes(length - at))
+    whole = length & -LANES
+    count: int = count_bits(lanes_equal(text + whole, byte) & first_lanes(length - whole))
+    for at in range(0, whole, LANES):
+        count += count_bits(lanes_equal(text + at, byte))
     return count
 
 

@@ -99,9 +99,10 @@ def mark_arm(arm: Record, text: int, last: int, non_ascii: bool, marks: int) -> 
     settled = window = measured = -1
     while window <= last:
         passed = lanes_passing(text + window, first, second, third)
-        if not passed:
+        # A loop of its own, so that the probes stay in registers.
+        while not passed and window + LANES <= last:
             window += LANES
-            continue
+            passed = lanes_passing(text + window, first, second, third)
         while passed:
             hit = window + lowest_bit(passed)
             if hit > last:
