@@ -244,7 +244,7 @@ def first_lanes(count: int) -> int:
 @kernel
 def has_byte_within(text: int, length: int, low: int, high: int) -> bool:
     whole = length & -LANES
-    found = lanes_within(text + whole, 0, low, high - low) & first_lanes(length - whole)
+    found: int = lanes_within(text + whole, 0, low, high - low) & first_lanes(length - whole)
     for at in range(0, whole, LANES):
         found |= lanes_within(text + at, 0, low, high - low)
     return found != 0

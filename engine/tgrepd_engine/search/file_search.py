@@ -13,7 +13,7 @@ from tgrepd_engine.runtime.job import Job
 from tgrepd_engine.search.multiline import MultilineScan
 from tgrepd_engine.search.recording import Recording
 from tgrepd_engine.text.kinds import FIRST_READ, MARK_SIZE
-from tgrepd_engine.text.lines import STRIDE, Span, count_lines, each_line, line_end, line_start
+from tgrepd_engine.text.lines import BYTES_AT_ONCE, Span, count_lines, each_line, line_start, line_stop
 from tgrepd_engine.text.reader import TextReader
 from tgrepd_protocol.search import SearchParams
 
@@ -69,7 +69,7 @@ class FileSearch:
                 if size == capacity:
                     capacity *= BUFFER_GROWTH
                     self.job.check()
-                piece = reader.read(min(capacity - size, STRIDE))
+                piece = reader.read(min(capacity - size, BYTES_AT_ONCE))
                 if self.binary != "text" and b"\0" in piece:
                     piece = self._meet_nul(piece, self.offset + dropped + size)
                     if self.binary == "quit" and self.recording.nul_offset is not None:
@@ -79,7 +79,7 @@ class FileSearch:
                 # A mapped file has no short first read to search ahead of the look for a NUL.
                 has_line |= self.terminator in piece and (size > MARK_SIZE or not self.nul_by_line)
                 # ripgrep's one read would have gone on.
-                if not piece or (has_line and (len(piece) < STRIDE or size == capacity)):
+                if not piece or (has_line and (len(piece) < BYTES_AT_ONCE or size == capacity)):
                     break
             start = searched - dropped
             if size == start:
@@ -99,7 +99,7 @@ class FileSearch:
     def whole(self, reader: TextReader) -> int:
         """Returns the number of bytes searched."""
         pieces = []
-        while piece := reader.read(STRIDE):
+        while piece := reader.read(BYTES_AT_ONCE):
             self.job.check()
             pieces.append(piece)
         self.text = _joined(pieces)
@@ -173,7 +173,7 @@ class FileSearch:
         """Where `--stop-on-nonmatch` begins to apply, or 0. With `-v`, ripgrep passes over one nonmatch."""
         if not self.params.invert_match or self.params.passthru or self.matcher.isolates_lines or at == end:
             return at
-        following = line_end(self.text, at, end, self.terminator)
+        following = line_stop(self.text, at, end, self.terminator)
         return 0 if self.matches_left > 0 and self._is_selected(self.text[at:following]) else following
 
     def _search_to_nonmatch(self, start: int, end: int) -> bool:
@@ -239,7 +239,7 @@ class FileSearch:
             return self._context(self.reported, upto)
         text, end = self.text, self.reported
         while self.after_left and end < upto:
-            start, end = end, line_end(text, end, upto, self.terminator)
+            start, end = end, line_stop(text, end, upto, self.terminator)
             left = self.after_left - 1
             # Past the limit, a line of context that matches is shown as a match, and extends nothing.
             promoted = self.matches_left <= 0 and self._is_selected(text[start:end])

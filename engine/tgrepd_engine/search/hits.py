@@ -10,11 +10,11 @@ from msgspec import Struct
 from tgrepd_engine.kernels.layout import MARGIN
 from tgrepd_engine.kernels.search.layout import LINES, File, Line
 from tgrepd_engine.runtime.costs import UNLIMITED
+from tgrepd_engine.text.lines import BYTES_AT_ONCE
 
 WORD_BYTES = 8
 FILE_BYTES, LINE_BYTES = sizeof(File), sizeof(Line)
 PADDING = bytes(MARGIN)
-COPIED_AT_ONCE = 1 << 20
 _COLUMNS: dict[type[Structure], dict[str, slice]] = {
     layout: {field[0]: slice(at, None, len(layout._fields_)) for at, field in enumerate(layout._fields_)}
     for layout in (File, Line)
@@ -71,9 +71,8 @@ class Hits(NamedTuple):
 
 
 def _extend(target: bytearray, text: bytes | memoryview) -> None:
-    """A piece at a time, since other threads wait while Python copies."""
-    for start in range(0, len(text), COPIED_AT_ONCE):
-        target += text[start : start + COPIED_AT_ONCE]
+    for start in range(0, len(text), BYTES_AT_ONCE):
+        target += text[start : start + BYTES_AT_ONCE]
 
 
 def _column(records: bytes | bytearray, layout: type[Structure], field: str) -> memoryview:

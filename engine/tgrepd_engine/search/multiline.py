@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from tgrepd_engine.pattern.engines.matcher import Matcher
 from tgrepd_engine.runtime.job import Job
-from tgrepd_engine.text.lines import Span, each_line, line_end, line_start
+from tgrepd_engine.text.lines import Span, each_line, line_start, line_stop
 
 
 class MultilineScan:
@@ -55,4 +55,4 @@ class MultilineScan:
 
     def _lines_around(self, start: int, end: int) -> Span:
         first = line_start(self.text, 0, start, self.terminator)
-        return first, line_end(self.text, max(first, end - 1), len(self.text), self.terminator)
+        return first, line_stop(self.text, max(first, end - 1), len(self.text), self.terminator)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 Span = tuple[int, int]
 
 # Other threads wait while Python goes through bytes, so it takes no more than these at once.
-STRIDE = 4 << 20
+BYTES_AT_ONCE = 4 << 20
 
 
 def without_line_end(line: bytes, crlf: bool) -> bytes:
@@ -24,33 +24,35 @@ def lead_in(text: bytes, start: int) -> bytes:
 
 def count_lines(text: bytes, start: int, end: int, terminator: bytes) -> int:
     """Those that end in this range."""
-    if end - start <= STRIDE:
+    if end - start <= BYTES_AT_ONCE:
         return text.count(terminator, start, end)
-    return sum(text.count(terminator, at, min(at + STRIDE, end)) for at in range(start, end, STRIDE))
+    return sum(
+        text.count(terminator, at, min(at + BYTES_AT_ONCE, end)) for at in range(start, end, BYTES_AT_ONCE)
+    )
 
 
 def line_start(text: bytes, floor: int, at: int, terminator: bytes = b"\n") -> int:
     """Of the line that holds `at`, but not below `floor`."""
     while at > floor:
-        if found := text.rfind(terminator, max(at - STRIDE, floor), at) + 1:
+        if found := text.rfind(terminator, max(at - BYTES_AT_ONCE, floor), at) + 1:
             return found
-        at -= STRIDE
+        at -= BYTES_AT_ONCE
     return floor
 
 
-def line_end(text: bytes, at: int, end: int, terminator: bytes = b"\n") -> int:
+def line_stop(text: bytes, at: int, end: int, terminator: bytes = b"\n") -> int:
     """Just past the line that holds `at`, but not past `end`."""
     while at < end:
-        if found := text.find(terminator, at, min(at + STRIDE, end)) + 1:
+        if found := text.find(terminator, at, min(at + BYTES_AT_ONCE, end)) + 1:
             return found
-        at += STRIDE
+        at += BYTES_AT_ONCE
     return end
 
 
 def line_around(text: bytes, at: int, start: int, end: int) -> Span:
-    return line_start(text, start, at), line_end(text, at, end)
+    return line_start(text, start, at), line_stop(text, at, end)
 
 
 def each_line(text: bytes, start: int, end: int, terminator: bytes = b"\n") -> Iterator[Span]:
     while start < end:
-        yield start, (start := line_end(text, start, end, terminator))
+        yield start, (start := line_stop(text, start, end, terminator))

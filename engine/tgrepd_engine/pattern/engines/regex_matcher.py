@@ -12,7 +12,7 @@ from tgrepd_engine.pattern.engines.tracer import Tracer
 from tgrepd_engine.pattern.syntax import dialect, measure
 from tgrepd_engine.runtime import costs
 from tgrepd_engine.runtime.job import Job
-from tgrepd_engine.text.lines import Span, line_around, line_end
+from tgrepd_engine.text.lines import Span, line_around, line_stop
 from tgrepd_protocol.search import SearchParams
 
 # Up to this size, testing a slice for ASCII again is cheaper than remembering the answer.
@@ -74,7 +74,7 @@ class RegexMatcher(Matcher):
         floor = start
         while start < end:
             job.check()
-            stop = line_end(text, min(start + piece_size, end - 1), end)
+            stop = line_stop(text, min(start + piece_size, end - 1), end)
             is_ascii = (
                 self._is_ascii(text, start, stop)
                 if stop - start > _LONG_PIECE
