@@ -12,7 +12,7 @@ from support.patterns import FUZZ_SCALE, random_pattern, random_text
 from tgrepd_engine.kernels.index.layout import LONGEST_BLOCK
 from tgrepd_engine.kernels.layout import TEXT_BYTES
 from tgrepd_engine.kernels.search.layout import LONG_LINE
-from tgrepd_engine.runtime.job import Job
+from tgrepd_engine.runtime.job import Job, NotQuick
 from tgrepd_engine.search import batch
 from tgrepd_engine.search.batch import Batch
 from tgrepd_engine.search.searcher import Searcher
@@ -85,6 +85,13 @@ def test_files_of_many_pieces_and_one_too_large_to_hold(tmp_path):
     files["huge"] = text * (TEXT_BYTES // LONG_LINE) + match
     listed, _ = same_by_every_way(Indexed(tmp_path, files), [r"-Unb -B1 'n\(\s+c'", r"-Uc 'open\W+close'"])
     assert listed.output.count(b"close") == len(files)
+
+
+def test_a_large_file_is_not_loaded_by_a_quick_job(tmp_path):
+    tree = Indexed(tmp_path, {"small": b"zqx\nend\n", "large": b"zqx\n" + filler(12 << 20)}).settle()
+    assert tree.search(r"zqx\n\w", Job(quick=True), multiline=True, glob=("small",)).total == 2
+    with pytest.raises(NotQuick):
+        tree.search(r"zqx\n\w", Job(quick=True), multiline=True)
 
 
 def test_a_multiline_search_reads_only_the_files_with_its_rarest_part(tmp_path):

@@ -20,6 +20,7 @@ from tgrepd_engine.kernels.machine import (
     scratch_at,
     words_at,
 )
+from tgrepd_engine.kernels.pattern.asking import must_stop
 from tgrepd_engine.kernels.pattern.layout import ONLY_SEARCHER, STOPPED
 from tgrepd_engine.kernels.pattern.marks import mark_matching_lines
 from tgrepd_engine.kernels.pattern.records import matching_at, query_at
@@ -48,6 +49,8 @@ DOCUMENT_RECORD_BYTES, SEGMENT_RECORD_BYTES = sizeof(Document), sizeof(Segment)
 GO_ON, FILE_IS_OVER = -1, -2
 # Opening a file takes as long as searching so much text.
 OPENING_BYTES = 8 << 10
+# Loading a byte of a whole file, and running an arm over it.
+WHOLE_BYTE_WORK = 4
 
 
 @kernel
@@ -128,6 +131,9 @@ def _take_marked(run: Run, block: Block, outcome: int) -> int:
 def _search_whole(run: Run, held: int) -> int:
     """A file that a multiline query has chosen, as one block."""
     task, matching = run.task, run.matching
+    # The job has paid for one block of it.
+    if must_stop(matching, WHOLE_BYTE_WORK * task.size):
+        return INTERRUPTED
     length, chooser = load_whole(run.terms, task, run.scratch, held), matching.query
     if length < 0:
         return FOR_SEARCHER
