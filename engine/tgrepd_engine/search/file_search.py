@@ -13,11 +13,13 @@ from tgrepd_engine.runtime.job import Job
 from tgrepd_engine.search.multiline import MultilineScan
 from tgrepd_engine.search.recording import Recording
 from tgrepd_engine.text.kinds import FIRST_READ, MARK_SIZE
-from tgrepd_engine.text.lines import BYTES_AT_ONCE, Span, count_lines, each_line, line_start, line_stop
+from tgrepd_engine.text.lines import Span, count_lines, each_line, line_start, line_stop
 from tgrepd_engine.text.reader import TextReader
 from tgrepd_protocol.search import SearchParams
 
 BUFFER_GROWTH = 3
+# Short enough to look through while other threads wait, and long enough to go back to the system when freed.
+LONGEST_READ = 4 << 20
 # A buffer that has grown around a long line can hold millions of short ones.
 LINES_PER_CHECK = 4096
 
@@ -69,7 +71,7 @@ class FileSearch:
                 if size == capacity:
                     capacity *= BUFFER_GROWTH
                     self.job.check()
-                piece = reader.read(min(capacity - size, BYTES_AT_ONCE))
+                piece = reader.read(min(capacity - size, LONGEST_READ))
                 if self.binary != "text" and b"\0" in piece:
                     piece = self._meet_nul(piece, self.offset + dropped + size)
                     if self.binary == "quit" and self.recording.nul_offset is not None:
@@ -79,7 +81,7 @@ class FileSearch:
                 # A mapped file has no short first read to search ahead of the look for a NUL.
                 has_line |= self.terminator in piece and (size > MARK_SIZE or not self.nul_by_line)
                 # ripgrep's one read would have gone on.
-                if not piece or (has_line and (len(piece) < BYTES_AT_ONCE or size == capacity)):
+                if not piece or (has_line and (len(piece) < LONGEST_READ or size == capacity)):
                     break
             start = searched - dropped
             if size == start:
@@ -99,7 +101,7 @@ class FileSearch:
     def whole(self, reader: TextReader) -> int:
         """Returns the number of bytes searched."""
         pieces = []
-        while piece := reader.read(BYTES_AT_ONCE):
+        while piece := reader.read(LONGEST_READ):
             self.job.check()
             pieces.append(piece)
         self.text = _joined(pieces)

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 Span = tuple[int, int]
 
-# Other threads wait while Python goes through bytes, so it takes no more than these at once.
-BYTES_AT_ONCE = 4 << 20
+# Other threads wait while Python goes through bytes, so it takes no more than these at once. A small
+# request needs the interpreter dozens of times, and waits for one such piece each time.
+BYTES_AT_ONCE = 256 << 10
 
 
 def without_line_end(line: bytes, crlf: bool) -> bytes:
