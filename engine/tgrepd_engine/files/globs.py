@@ -12,6 +12,8 @@ from tgrepd_protocol.errors import InvalidInput
 LONGEST_GLOB = 1 << 16
 # With more choices than this, backtracking could take very long, so RE2 does the matching.
 MOST_BACKTRACKED_CHOICES = 4
+# Testing a whole catalogue for so many endings is still quicker than matching its names one by one.
+MOST_TEXTS = 256
 RE2_MEMORY = 64 << 20
 
 # What a rule says of a path.
@@ -44,9 +46,9 @@ def _literal(character: str) -> Token:
 def _texts(tokens: list[Token]) -> tuple[bytes, ...]:
     texts = [b""]
     for token in tokens:
-        texts = [head + tail for head in texts for tail in token.texts]
-        if len(texts) > 64:
+        if len(texts) * len(token.texts) > MOST_TEXTS:
             return ()
+        texts = [head + tail for head in texts for tail in token.texts]
     return tuple(texts)
 
 
@@ -57,7 +59,7 @@ def _either(branches: list[list[Token]]) -> Token:
     texts = [_texts(branch) for branch in branches]
     return Token(
         b"(?:%s)" % b"|".join(b"".join(token.regex for token in branch) for branch in branches),
-        sum(texts, ()) if all(texts) and len(texts) <= 64 else (),
+        sum(texts, ()) if all(texts) and len(texts) <= MOST_TEXTS else (),
         any(token.crosses_directories for branch in branches for token in branch),
     )
 

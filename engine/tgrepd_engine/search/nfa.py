@@ -59,7 +59,8 @@ class Pattern(_Owner):
 
     def lend_template(self, query: layout.Query, template: bytes) -> None:
         parts = parse_template(template, self.matcher.group_names)
-        groups = [part for part in parts if isinstance(part, int)]
+        captures = {node.index for node in descendants(self.matcher.tree) if isinstance(node, Capture)}
+        groups = [part for part in parts if isinstance(part, int) and part in captures]
         self.template, self.last_group = template, max(groups, default=0)
         packed = (
             PART.pack(0, 0, part) if isinstance(part, int) else PART.pack(self.keep(part), len(part), -1)

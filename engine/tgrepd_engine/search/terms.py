@@ -21,8 +21,10 @@ def kernels_serve(params: SearchParams, matcher: Matcher, wants: Wants) -> bool:
         if wants.detail == LINES and (matcher.multiline or params.null_data or params.stop_on_nonmatch):
             return False
     # Read as UTF-16, a file with no NUL has no ASCII in it. That is all that the kernels can tell.
-    return not is_utf16(params.encoding) or (
-        needs_ascii(matcher.tree) and not (params.invert_match or params.passthru)
+    return (
+        params.encoding == "auto"
+        or not is_utf16(params.encoding)
+        or (needs_ascii(matcher.tree) and not (params.invert_match or params.passthru))
     )
 
 

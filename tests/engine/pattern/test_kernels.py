@@ -120,7 +120,7 @@ def test_lines_spans_and_replacements(generate, count):
 
 @pytest.mark.parametrize(("pattern", "options"), EVERYDAY, ids=lambda value: str(value)[:30])
 def test_everyday_patterns_are_ripgreps_with_no_python_for_a_line(ripgrep, tmp_path, pattern, options):
-    params = SearchParams(pattern=pattern, replace="<$0>" if "engine" in options else "$2|$1", **options)
+    params = SearchParams(pattern=pattern, replace="<$0$1>" if "engine" in options else "$2|$1", **options)
     text = SOURCE.replace("\n", "\r\n" if params.crlf else "\n").encode(
         "ascii" if "engine" in options else "utf-8", "replace"
     )
