@@ -30,7 +30,10 @@ def kernels_serve(params: SearchParams, matcher: Matcher, wants: Wants) -> bool:
 
 def searches_whole_files(params: SearchParams, matcher: Matcher) -> bool:
     """For multiline matches, or under `--null-data`, where a file that has no NUL is one line."""
-    return matcher.multiline != params.null_data
+    if not params.null_data:
+        return matcher.multiline
+    # With these the kernels can take a line's edges otherwise than ripgrep does.
+    return not (matcher.multiline or matcher.is_pcre2 or params.crlf)
 
 
 def terms_for(params: SearchParams, matcher: Matcher, wants: Wants, *, explicit: bool) -> Terms:
@@ -67,7 +70,7 @@ def terms_for(params: SearchParams, matcher: Matcher, wants: Wants, *, explicit:
 def _needs_the_searcher(params: SearchParams, matcher: Matcher) -> bool:
     """For each file that has a selected line."""
     if params.null_data:
-        return matcher.is_pcre2 or params.crlf
+        return False
     has_context = params.before_context or params.after_context
     if matcher.multiline:
         # These look further back than a resumed search can, or judge lines of context alone.

@@ -2,6 +2,7 @@
 
 import random
 import shlex
+import subprocess
 from functools import partial
 
 import pytest
@@ -73,6 +74,14 @@ def test_generated_commands_stay_within_their_buffers(tmp_path, monkeypatch, sid
     monkeypatch.setattr(batch, "allocate", partial(guarded, at=side))
     commands = [r"-U '\n'", *(random_command(rng) for _ in range(60 * FUZZ_SCALE))]
     in_child(same_by_every_way, tree, [f"-j1 {command}" for command in commands])
+
+
+@pytest.mark.parametrize("mode", ["-U", "--null-data"])
+@pytest.mark.parametrize("question", [r"'a\n(?!^)'", r"-v 'a\n^'"])
+def test_under_pcre2_no_line_starts_after_the_last_line_end(tmp_path, ripgrep, mode, question):
+    tree, command = Indexed(tmp_path, {"a": b"a\n", "b": b"a\nb"}), f"{mode} -P --sort=path -l {question}"
+    (answer,) = same_by_every_way(tree, [command])
+    assert answer.output == subprocess.check_output([ripgrep, *shlex.split(command), "a", "b"], cwd=tmp_path)
 
 
 def test_files_of_many_pieces_and_one_too_large_to_hold(tmp_path):

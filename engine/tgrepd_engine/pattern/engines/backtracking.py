@@ -12,6 +12,7 @@ from tgrepd_engine.pattern.engines.regex_matcher import RegexMatcher
 from tgrepd_engine.pattern.engines.template import Slots
 from tgrepd_engine.pattern.syntax.charsets import NEWLINE
 from tgrepd_engine.pattern.syntax.dialect import Parsed
+from tgrepd_engine.pattern.syntax.measure import has_look
 from tgrepd_engine.pattern.syntax.pcre2 import MAX_LOOK_BEHIND, WORD_EXPRESSION
 from tgrepd_engine.pattern.syntax.ranges import bit_runs
 from tgrepd_engine.pattern.syntax.tree import (
@@ -101,6 +102,15 @@ class BacktrackingMatcher(RegexMatcher):
         self._reach = 4 + MAX_LOOK_BEHIND * looks_behind
         self._decoded = _Decoded(b"", 0, "", 0, 0)
         self._overrun = 0.0
+        self._meets_last_line_end = (self.multiline or params.null_data) and has_look(
+            self.tree, (Edge.LINE_START,)
+        )
+
+    def _re2(self, ascii_only: bool, length: int, job: Job, *, capturing: bool = False) -> Re2Program:
+        re2 = super()._re2(ascii_only, length, job, capturing=capturing)
+        # To RE2 a line starts after the last line end, and to PCRE2 none does.
+        re2.exact &= not self._meets_last_line_end
+        return re2
 
     def _settle(
         self, re2: Re2Program, text: bytes, floor: int, start: int, suspect: Span, end: int, job: Job
