@@ -19,7 +19,7 @@ ENVIRONMENT = (
     "TERM",
 )
 ERROR = 2
-_PIPE_BYTES = 1 << 16
+_READ_BYTES = 1 << 16
 
 
 class Invocation:
@@ -51,7 +51,7 @@ class Invocation:
 
             (pipe := select.poll()).register(0, select.POLLHUP)
             if any(events & select.POLLHUP for _, events in pipe.poll(0)):
-                self.stdin_content = b"".join(iter(lambda: os.read(0, _PIPE_BYTES), b""))
+                self.stdin_content = b"".join(iter(lambda: os.read(0, _READ_BYTES), b""))
 
     def request(self, root: str) -> bytes:
         """For a daemon that spells the workspace's path as `root`."""

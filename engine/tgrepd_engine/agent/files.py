@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from operator import neg
 from typing import Any
 
+from tgrepd_engine.agent.find import decoded
 from tgrepd_engine.agent.target import Target
 from tgrepd_engine.output.report import Report
 from tgrepd_engine.runtime.job import Job
@@ -66,7 +67,7 @@ class TargetFiles:
                 times = files.times()
                 if len(new) < len(paths):
                     paths, times = [paths[at] for at in new], times and [times[at] for at in new]
-                yield os.fsdecode(b"\0".join(paths)).split("\0"), times
+                yield decoded(paths), times
             if is_empty:
                 report.require_a_path()
             self.errors += report.errors

@@ -30,18 +30,13 @@ BYTE, WORD = ir.IntType(8), ir.IntType(64)
 VECTOR = ir.VectorType(BYTE, LANES)
 
 
-def kernel(function: Function, **options: Any) -> Function:
+def kernel(function: Function) -> Function:
     """A function that other kernels call. It gets every integer in 64 bits."""
-    compiled: Any = numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **OPTIONS, **options)(function)
+    compiled: Any = numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **OPTIONS)(function)
     # Left alone, Numba compiles it again for each constant and each narrower integer that it is called with.
     resolve = compiled.get_call_template
     compiled.get_call_template = lambda kinds, named: resolve(tuple(map(_widened, kinds)), named)
     return cast(Function, compiled)
-
-
-def inlined(function: Function) -> Function:
-    """A kernel that runs for each line, and takes so many arguments that a call would cost as much again."""
-    return kernel(function, forceinline=True)
 
 
 def _widened(kind: Any) -> Any:

@@ -50,7 +50,7 @@ MOST_PRODUCTS = 48
 MOST_ARMS = 8192
 # A multiline arm is split at no more possible line ends than this.
 MOST_BREAKS = 8
-# Each arm across lines takes a pass over the text. The DFA does better than more of them.
+# Each arm across lines takes a pass over the text, so more than these are left to the DFA.
 MOST_ARMS_ACROSS = 32
 FEW_BYTES = 8
 

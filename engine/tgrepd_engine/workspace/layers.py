@@ -6,8 +6,8 @@ from tgrepd_engine.files.paths import lies_in, outermost, parent_of, path_order
 from tgrepd_engine.runtime.lasting import lasting_property
 from tgrepd_engine.workspace.catalog import Catalog, Splice
 
-# Each covered path splits a search in two, and each recent file is read from the disk. With more than these
-# for so many entries, a copy costs less. So an edit's share of a copy does not grow with the tree.
+# Each covered path splits a search in two, and each recent file is read from the disk. So many are allowed
+# for each FOR_ENTRIES in the tree, so that an edit's share of a copy does not grow with the tree.
 MOST_COVERED_PATHS, MOST_RECENT_ENTRIES, FOR_ENTRIES = 16, 512, 100_000
 
 

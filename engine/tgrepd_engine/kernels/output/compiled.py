@@ -20,7 +20,6 @@ from tgrepd_engine.kernels.machine import (
     entry_point,
     first_lanes,
     has_non_ascii,
-    inlined,
     kernel,
     lanes_equal,
     lanes_within,
@@ -195,10 +194,6 @@ def put_base64(printer: Record, start: int, end: int) -> None:
         _advance(printer, 4)
 
 
-# Called for each line.
-_HOT = ("_begin_row", "_write_row", "put_whole")
-
-
 def _as_kernels() -> dict[str, Any]:
     """A kernel for each of the format's functions, in which a primitive's name means the one above."""
     modules = programs, line_text, format
@@ -206,9 +201,7 @@ def _as_kernels() -> dict[str, Any]:
     for module in modules:
         for name, function in vars(module).items():
             if isinstance(function, FunctionType) and function.__module__ == module.__name__:
-                namespace[name] = (inlined if name in _HOT else kernel)(
-                    FunctionType(function.__code__, namespace)
-                )
+                namespace[name] = kernel(FunctionType(function.__code__, namespace))
     return namespace
 
 

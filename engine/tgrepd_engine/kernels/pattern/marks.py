@@ -40,6 +40,11 @@ def must_be_decoded(query: Record, text: int, length: int) -> bool:
 
 
 @kernel
+def clear_marks(marks: int, last: int) -> None:
+    memset(marks, 0, 8 * (last // LANES + 1))
+
+
+@kernel
 def mark_every_line(text: int, last: int, marks: int) -> None:
     for at in range(0, last + 1, LANES):
         words_at(marks)[at >> 6] = lanes_equal(text + at, LINE_FEED) & first_lanes(last + 1 - at)
@@ -135,7 +140,7 @@ def mark_matching_lines(
     if outcome > MARKED:
         outcome = _settle(matching, text, last, marks, outcome & DOUBTS_ALL != 0)
     if outcome < 0:
-        memset(marks, 0, 8 * ((last >> 6) + 1))
+        clear_marks(marks, last)
     return outcome
 
 

@@ -1,9 +1,9 @@
 """Marks the lines that a multiline pattern touches in a whole file. `search.multiline` does so in Python."""
 
-from tgrepd_engine.kernels.machine import Record, bytes_at, kernel, line_end, memset, words_at
+from tgrepd_engine.kernels.machine import Record, bytes_at, kernel, line_end, words_at
 from tgrepd_engine.kernels.pattern.layout import NO_MATCH, ONLY_SEARCHER, STOPPED
 from tgrepd_engine.kernels.pattern.looks import is_continuation
-from tgrepd_engine.kernels.pattern.marks import mark_by_arms, must_be_decoded
+from tgrepd_engine.kernels.pattern.marks import clear_marks, mark_by_arms, must_be_decoded
 from tgrepd_engine.kernels.pattern.records import query_at
 from tgrepd_engine.kernels.pattern.spans import begin_matches, next_match
 
@@ -21,7 +21,7 @@ def mark_touched_lines(matching: Record, text: int, length: int, marks: int, mos
     outcome = mark_by_arms(matching, -1, 0, 0, text, length, marks)
     if outcome <= 0:
         return outcome
-    memset(marks, 0, 8 * ((length >> 6) + 1))
+    clear_marks(marks, length)
     non_ascii = begin_matches(matching, text, length)
     at, count, marked = 0, 0, -1
     while at < length and count < most:

@@ -15,18 +15,17 @@ from tgrepd_engine.kernels.machine import (
     count_bits,
     count_equal,
     first_lanes,
-    inlined,
     kernel,
     lanes_equal,
     leading_zeros,
     line_end,
     line_start,
     lowest_bit,
-    memset,
     words_at,
 )
 from tgrepd_engine.kernels.pattern.layout import ONLY_SEARCHER
 from tgrepd_engine.kernels.pattern.looks import has_bit, is_continuation
+from tgrepd_engine.kernels.pattern.marks import clear_marks
 from tgrepd_engine.kernels.pattern.spans import find_spans
 from tgrepd_engine.kernels.search.batch import add_line, add_spans
 from tgrepd_engine.kernels.search.layout import CONTEXT, LEADING, LINES
@@ -90,7 +89,7 @@ def _add_row_spans(run: Run, block: Block, start: int, end: int) -> int:
     return count
 
 
-@inlined
+@kernel
 def _list_line(run: Run, block: Block, start: int, end: int, flags: int) -> int:
     """List a line as the next. Returns where the one after it starts."""
     terms, task = run.terms, run.task
@@ -204,10 +203,9 @@ def take_lines(run: Run, block: Block) -> int:
     terms, task = run.terms, run.task
     text, marks, length = run.scratch.text, words_at(run.batch.marks), block[0]
     last = length - (bytes_at(text)[length - 1] == LINE_FEED)
-    words = last // LANES + 1
     # The lines before `passed` have been dealt with. A word opens in the line at `opening`, number `first`.
     passed, opening, first = 0, 0, block[2]
-    for word in range(words):
+    for word in range(last // LANES + 1):
         ends, feeds = marks[word], lanes_equal(text + LANES * word, LINE_FEED)
         if terms.invert:
             ends = feeds & first_lanes(last + 1 - LANES * word) & ~ends
@@ -234,5 +232,5 @@ def take_lines(run: Run, block: Block) -> int:
             ends &= ends - 1
         opening = LANES * (word + 1) - leading_zeros(feeds) if feeds else opening
         first += count_bits(feeds)
-    memset(run.batch.marks, 0, 8 * words)
+    clear_marks(run.batch.marks, last)
     return min(_pass_context(run, block, passed, length), 0)

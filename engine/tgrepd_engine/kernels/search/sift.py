@@ -9,20 +9,18 @@ from tgrepd_engine.kernels.index.layout import BLOCK_RECORD_BYTES, READ_WHOLE, D
 from tgrepd_engine.kernels.index.records import block_at, document_at, segment_at, unit_at
 from tgrepd_engine.kernels.layout import LINE_FEED, RETURN
 from tgrepd_engine.kernels.machine import (
-    LANES,
     Record,
     bytes_at,
     count_equal,
     entry_point,
     kernel,
-    memset,
     prefetch,
     scratch_at,
     words_at,
 )
 from tgrepd_engine.kernels.pattern.asking import must_stop
 from tgrepd_engine.kernels.pattern.layout import ONLY_SEARCHER, STOPPED
-from tgrepd_engine.kernels.pattern.marks import mark_matching_lines
+from tgrepd_engine.kernels.pattern.marks import clear_marks, mark_matching_lines
 from tgrepd_engine.kernels.pattern.records import matching_at, query_at
 from tgrepd_engine.kernels.search.batch import add_file, has_room_for_file, mark_start_of_file, withdraw_file
 from tgrepd_engine.kernels.search.layout import (
@@ -121,7 +119,7 @@ def _take_marked(run: Run, block: Block, outcome: int) -> int:
     terms, task = run.terms, run.task
     if outcome > 0 or (outcome == 0 and (terms.invert or task.context_left)):
         if terms.picks_files or (task.runs_ahead and block[0] > LONG_LINE and lists_lines(terms, task)):
-            memset(run.batch.marks, 0, 8 * (block[0] // LANES + 1))
+            clear_marks(run.batch.marks, block[0])
             return FOR_SEARCHER if terms.picks_files else AWAITS_TURN
         outcome = take_lines(run, block)
     return INTERRUPTED if outcome == STOPPED else FOR_SEARCHER if outcome == ONLY_SEARCHER else GO_ON
@@ -246,7 +244,7 @@ def probe_part(
             return -1
         frame(scratch, length)
         if mark_matching_lines(matching_at(matching, 0), -1, 0, 0, scratch.text, length - 1, marks):
-            memset(marks, 0, 8 * (length // LANES + 1))
+            clear_marks(marks, length)
             return -1
         count += count_equal(scratch.text, min(length, stop - task.offset), LINE_FEED)
         task.offset += length

@@ -5,8 +5,8 @@ from tgrepd_engine.kernels.files.records import names_at
 from tgrepd_engine.kernels.index.blocks import load_block
 from tgrepd_engine.kernels.index.records import block_at, document_at, segment_at
 from tgrepd_engine.kernels.layout import LINE_FEED, TEXT_BYTES
-from tgrepd_engine.kernels.machine import LANES, Record, bytes_at, kernel, memchr, memset
-from tgrepd_engine.kernels.pattern.marks import mark_every_line
+from tgrepd_engine.kernels.machine import Record, bytes_at, kernel, memchr
+from tgrepd_engine.kernels.pattern.marks import clear_marks, mark_every_line
 from tgrepd_engine.kernels.pattern.multiline import mark_touched_lines
 from tgrepd_engine.kernels.pattern.records import query_at
 from tgrepd_engine.kernels.search.lines import frame
@@ -44,7 +44,7 @@ def mark_whole(run: Run, length: int) -> int:
     text, marks = run.scratch.text, run.batch.marks
     outcome = mark_touched_lines(run.matching, text, length, marks, run.terms.most_matches)
     if outcome < 0 or run.terms.is_one_line:
-        memset(marks, 0, 8 * (length // LANES + 1))
+        clear_marks(marks, length)
     if outcome >= 0 and run.terms.is_one_line:
         outcome ^= query_at(run.matching.query, 0).invert
         if outcome:
